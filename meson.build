@@ -1,0 +1,51 @@
+project(
+  'pavcore',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-fvisibility=hidden',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    # Callbacks have fixed signatures, and a struct's zeroed members have a meaning.
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+json_glib = dependency('json-glib-1.0', include_type: 'system')
+libm = cc.find_library('m')
+threads = dependency('threads')
+
+plugin_dir = get_option('libdir') / 'pavcore' / 'plugins'
+data_dir = get_option('datadir') / 'pavcore'
+
+# Any folder may add to these; docs/contributing.md gives the keys.
+plugins = []
+tests = []
+workloads = []
+
+subdir('sdk')
+subdir('core')
+subdir('plugins')
+subdir('pipelines')
+
+# Defined here so that it lands at the top of the build folder, beside plugins/ and pipelines/.
+pavcore = executable('pavcore', core_main, dependencies: core, install: true)
+
+subdir('tests')

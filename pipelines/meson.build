@@ -1,0 +1,7 @@
+# `pavcore -c NAME` finds these.
+bundled_pipelines = [
+]
+
+foreach name : bundled_pipelines
+  fs.copyfile(name + '.yaml', install: true, install_dir: data_dir / 'pipelines')
+endforeach

@@ -1,0 +1,1 @@
+# Private static libraries. One may use those above it.

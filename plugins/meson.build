@@ -1,0 +1,47 @@
+# An optional library that is absent is a disabler, which drops whatever depends on it. Code that
+# can do without one tests `.found()` first.
+capstone = dependency('capstone', required: get_option('capstone'), disabler: true, include_type: 'system')
+libarchive = dependency('libarchive', required: get_option('libarchive'), disabler: true)
+libcsv = cc.find_library('csv', has_headers: 'csv.h', required: get_option('libcsv'), disabler: true)
+libcurl = dependency('libcurl', required: get_option('libcurl'), disabler: true)
+libdw = dependency('libdw', required: get_option('libdw'), disabler: true)
+libiberty = cc.find_library(
+  'iberty',
+  has_headers: 'libiberty/demangle.h',
+  required: get_option('libiberty'),
+  disabler: true,
+)
+libmicrohttpd = dependency('libmicrohttpd', required: get_option('libmicrohttpd'), disabler: true)
+libtracecmd = dependency('libtracecmd', required: get_option('libtracecmd'), disabler: true, include_type: 'system')
+libtraceevent = dependency('libtraceevent', required: get_option('libtraceevent'), disabler: true, include_type: 'system')
+libzstd = dependency('libzstd', required: get_option('libzstd'), disabler: true)
+zlib = dependency('zlib', required: get_option('zlib'), disabler: true)
+jsmn = cc.has_header('jsmn.h', required: get_option('jsmn')) ? declare_dependency() : disabler()
+
+# Lets bundled plugins include "common/LIBRARY/HEADER.h".
+plugin_base = declare_dependency(include_directories: '.', dependencies: [sdk, glib])
+
+subdir('common')
+subdir('sources')
+subdir('detectors')
+subdir('actions')
+
+# Built here so that the build tree has them in one folder, as an installation does.
+built_plugins = []
+foreach plugin : plugins
+  module = shared_module(
+    plugin['name'],
+    plugin['sources'],
+    name_prefix: '',
+    c_args: plugin.get('c_args', []),
+    link_args: ['-Wl,--exclude-libs,ALL'],
+    dependencies: [plugin_base, plugin.get('dependencies', [])],
+    install: true,
+    install_dir: plugin_dir,
+  )
+  if not is_disabler(module)
+    built_plugins += plugin['name']
+  endif
+endforeach
+
+fs.copyfile('catalog', install: true, install_dir: plugin_dir)

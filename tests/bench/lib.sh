@@ -1,0 +1,26 @@
+# shellcheck shell=bash disable=SC2034
+# What the benchmarks share. scripts/bench runs each in an empty folder, with pavcore on the PATH,
+# $SOURCE naming the checkout and $WORKLOADS the folder of the programs to watch.
+set -euo pipefail
+
+# measure COMMAND...: runs it $RUNS times (3 by default) with its output discarded, and sets $wall
+# and $cpu (seconds, children included) and $peak (MB) from the run with the least CPU time.
+measure() {
+    local TIMEFORMAT='%3R %3U %3S' run
+    for ((run = 0; run < ${RUNS:-3}; run++)); do
+        { time command time -o peak.txt -f %M "$@" >/dev/null 2>stderr.txt; } 2>times.txt ||
+            { cat stderr.txt >&2 && return 1; }
+        echo "$(cat times.txt) $(tail -n 1 peak.txt)"
+    done >runs.txt
+    read -r cpu wall peak < <(awk '{ print $2 + $3, $1, $4 / 1024 }' runs.txt | sort -g | head -n 1)
+}
+
+# calc EXPRESSION: its value, to three significant digits.
+calc() {
+    awk "BEGIN { x = $1; printf(x >= 1000 ? \"%.0f\" : \"%.3g\", x) }"
+}
+
+# row WHAT PAVCORE PEER RATIO TARGET: a line of the table in docs/performance.md.
+row() {
+    printf '| %s | %s | %s | %s | %s |\n' "$@"
+}

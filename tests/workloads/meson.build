@@ -1,0 +1,1 @@
+# Programs that several suites or benchmarks watch.
