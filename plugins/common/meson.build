@@ -1,1 +1,2 @@
 # Private static libraries. One may use those above it.
+subdir('symbols')
