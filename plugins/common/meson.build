@@ -1,2 +1,4 @@
 # Private static libraries. One may use those above it.
+subdir('parse')
+subdir('output')
 subdir('symbols')

@@ -1,0 +1,139 @@
+#include "common/output/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pavcore/helpers.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+static int32_t fail_to_write(struct pav_instance *self, const char *path, int error)
+{
+    const char *remedy = "";
+    if (error == ENOENT)
+        remedy = "; create its folder first";
+    else if (error == EISDIR)
+        remedy = "; name a file in it";
+    else if (error == ENOSPC || error == EDQUOT)
+        remedy = "; free some space, or write to another disk";
+    return pav_fail(self, "cannot write %s: %s%s",
+                    is_standard_output(path) ? "standard output" : path, g_strerror(error), remedy);
+}
+
+int32_t output_file_check(struct pav_instance *self, const char *path)
+{
+    if (is_standard_output(path))
+        return PAV_OK;
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return fail_to_write(self, path, EISDIR);
+    g_autofree char *folder = g_path_get_dirname(path);
+    const char *existing = g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder;
+    if (faccessat(AT_FDCWD, existing, W_OK, AT_EACCESS) != 0)
+        return fail_to_write(self, path, errno);
+    return PAV_OK;
+}
+
+static int open_path(const char *path, bool append)
+{
+    if (is_standard_output(path))
+        return STDOUT_FILENO;
+    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (append ? 0 : O_TRUNC), 0666);
+}
+
+int32_t output_file_open(struct output_file *file, struct pav_instance *self, const char *path,
+                         bool append)
+{
+    int fd = open_path(path, append);
+    if (fd < 0)
+        return fail_to_write(self, path, errno);
+    *file = (struct output_file){.text = g_string_new(NULL), .self = self, .path = path, .fd = fd};
+    return PAV_OK;
+}
+
+/* Returns 0 or an errno. */
+static int write_all(int fd, const GString *text, size_t *written)
+{
+    while (*written < text->len) {
+        ssize_t size = write(fd, text->str + *written, text->len - *written);
+        if (size >= 0)
+            *written += size;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+/* A full disk takes what fits, which may end in mid-line. */
+static void take_back_partial_line(const struct output_file *file, size_t written)
+{
+    const char *newline = memrchr(file->text->str, '\n', written);
+    off_t excess = file->text->str + written - (newline ? newline + 1 : file->text->str);
+    off_t end = excess > 0 ? lseek(file->fd, -excess, SEEK_CUR) : -1;
+    if (end >= 0 && ftruncate(file->fd, end) != 0)
+        pav_log(file->self, PAV_LOG_WARNING, "the last line of %s is incomplete", file->path);
+}
+
+int32_t output_file_flush(struct output_file *file)
+{
+    if (file->failed || file->text->len == 0)
+        return PAV_OK;
+    /* A pipe may split a long write. stdio's lock is the one that all plugins can share. */
+    bool shared = is_standard_output(file->path);
+    if (shared)
+        flockfile(stdout);
+    size_t written = 0;
+    int error = write_all(file->fd, file->text, &written);
+    if (error)
+        take_back_partial_line(file, written);
+    if (shared)
+        funlockfile(stdout);
+    g_string_truncate(file->text, 0);
+    file->failed = error != 0;
+    return error ? fail_to_write(file->self, file->path, error) : PAV_OK;
+}
+
+int32_t output_file_commit(struct output_file *file)
+{
+    enum { WORTH_A_WRITE = 64 * 1024 };
+    return file->text->len >= WORTH_A_WRITE ? output_file_flush(file) : PAV_OK;
+}
+
+int32_t output_file_reopen(struct output_file *file)
+{
+    int32_t status = output_file_flush(file);
+    if (status != PAV_OK || is_standard_output(file->path))
+        return status;
+    int fd = open_path(file->path, true);
+    if (fd < 0) {
+        pav_log(file->self, PAV_LOG_ERROR, "cannot reopen %s: %s; still writing to the old file",
+                file->path, g_strerror(errno));
+        return PAV_OK;
+    }
+    close(file->fd);
+    file->fd = fd;
+    return PAV_OK;
+}
+
+int32_t output_file_finish(struct output_file *file)
+{
+    int32_t status = output_file_flush(file);
+    if (!file->failed && !is_standard_output(file->path))
+        pav_log(file->self, PAV_LOG_SUMMARY, "wrote %s", file->path);
+    return status;
+}
+
+void output_file_close(struct output_file *file)
+{
+    if (!file->text)
+        return;
+    if (!is_standard_output(file->path))
+        close(file->fd);
+    g_string_free(g_steal_pointer(&file->text), TRUE);
+}

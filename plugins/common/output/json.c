@@ -1,0 +1,163 @@
+#include "common/output/json.h"
+
+#include <math.h>
+#include <pavcore/helpers.h>
+
+void json_put_next(GString *out)
+{
+    if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
+        g_string_append_len(out, ", ", 2);
+}
+
+void json_put_key(GString *out, const char *key)
+{
+    json_put_next(out);
+    json_put_text(out, key);
+    g_string_append_len(out, ": ", 2);
+}
+
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Returns how many bytes the character took. */
+static size_t put_special(GString *out, const char *text, size_t available)
+{
+    gunichar c = *text ? g_utf8_get_char_validated(text, (gssize)available) : 0;
+    if (!g_unichar_validate(c)) {
+        g_string_append(out, "\\ufffd");
+        return 1;
+    }
+    GUnicodeType type = g_unichar_type(c);
+    bool invisible = type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+                     type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+    if (c == '"' || c == '\\')
+        g_string_append(out, c == '"' ? "\\\"" : "\\\\");
+    else if (c == '\n' || c == '\t')
+        g_string_append(out, c == '\n' ? "\\n" : "\\t");
+    else if (invisible && c <= UINT16_MAX)
+        g_string_append_printf(out, "\\u%04x", c);
+    else
+        g_string_append_unichar(out, c);
+    return g_utf8_next_char(text) - text;
+}
+
+void json_put_text_len(GString *out, const char *text, size_t length)
+{
+    g_string_append_c(out, '"');
+    for (size_t at = 0; at < length;) {
+        size_t start = at;
+        while (at < length && is_plain(text[at]))
+            at++;
+        g_string_append_len(out, text + start, (gssize)(at - start));
+        if (at < length)
+            at += put_special(out, text + at, length - at);
+    }
+    g_string_append_c(out, '"');
+}
+
+void json_put_text(GString *out, const char *text)
+{
+    if (text)
+        json_put_text_len(out, text, strlen(text));
+    else
+        g_string_append(out, "null");
+}
+
+/* Pads with zeros to `width`. Several times as fast as printf. */
+static void put_digits(GString *out, uint64_t number, int width)
+{
+    char digits[sizeof "18446744073709551615"];
+    char *end = digits + sizeof digits;
+    char *start = end;
+    for (; number > 0 || end - start < width; number /= 10)
+        *--start = (char)('0' + number % 10);
+    g_string_append_len(out, start, end - start);
+}
+
+/* Returns the magnitude. */
+static uint64_t put_sign(GString *out, int64_t number)
+{
+    if (number >= 0)
+        return number;
+    g_string_append_c(out, '-');
+    return -(uint64_t)number;
+}
+
+void json_put_uint(GString *out, uint64_t number)
+{
+    put_digits(out, number, 1);
+}
+
+void json_put_int(GString *out, int64_t number)
+{
+    put_digits(out, put_sign(out, number), 1);
+}
+
+void json_put_double(GString *out, double number)
+{
+    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "null";
+    for (size_t i = 0; isfinite(number) && i < G_N_ELEMENTS(formats); i++)
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, formats[i], number), NULL) == number)
+            break;
+    g_string_append(out, text);
+}
+
+void json_put_seconds(GString *out, int64_t nanoseconds)
+{
+    uint64_t size = put_sign(out, nanoseconds);
+    put_digits(out, size / PAV_SECOND, 1);
+    g_string_append_c(out, '.');
+    uint64_t fraction = size % PAV_SECOND;
+    int width = 9;
+    for (; width > 1 && fraction % 10 == 0; width--)
+        fraction /= 10;
+    put_digits(out, fraction, width);
+}
+
+static void put_hex(GString *out, const struct pav_value *bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+    g_string_append_c(out, '"');
+    for (uint32_t i = 0; i < bytes->length; i++) {
+        g_string_append_c(out, digits[(uint8_t)bytes->as.text[i] >> 4]);
+        g_string_append_c(out, digits[bytes->as.text[i] & 0xf]);
+    }
+    g_string_append_c(out, '"');
+}
+
+void json_put_value(GString *out, const struct pav_value *value)
+{
+    switch (value->kind) {
+    case PAV_INT:
+        json_put_int(out, value->as.i);
+        break;
+    case PAV_UINT:
+        json_put_uint(out, value->as.u);
+        break;
+    case PAV_FLOAT:
+        json_put_double(out, value->as.f);
+        break;
+    case PAV_BOOL:
+        g_string_append(out, value->as.i ? "true" : "false");
+        break;
+    case PAV_TEXT:
+        json_put_text_len(out, value->as.text, value->length);
+        break;
+    case PAV_BYTES:
+        put_hex(out, value);
+        break;
+    default:
+        g_string_append(out, "null");
+    }
+}
+
+void json_put_member(GString *out, const char *key, struct pav_value value)
+{
+    if (value.kind == PAV_NONE)
+        return;
+    json_put_key(out, key);
+    json_put_value(out, &value);
+}
