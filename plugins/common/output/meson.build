@@ -1,3 +1,7 @@
 common_output = declare_dependency(
-  link_with: static_library('output', 'file.c', 'json.c', dependencies: plugin_base),
+  link_with: static_library(
+    'output',
+    ['console.c', 'file.c', 'finding.c', 'json.c', 'page.c', 'repeats.c'],
+    dependencies: plugin_base,
+  ),
 )

@@ -1,0 +1,1 @@
+plugins += {'name': 'alert', 'sources': files('alert.c'), 'dependencies': [common_output]}

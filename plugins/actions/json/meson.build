@@ -1,0 +1,1 @@
+plugins += {'name': 'json', 'sources': files('json.c'), 'dependencies': [common_output]}

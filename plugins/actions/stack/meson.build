@@ -1,0 +1,1 @@
+plugins += {'name': 'stack', 'sources': files('stack.c'), 'dependencies': [common_output]}

@@ -1,0 +1,1 @@
+plugins += {'name': 'stop', 'sources': files('stop.c')}

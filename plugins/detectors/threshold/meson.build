@@ -1,0 +1,1 @@
+plugins += {'name': 'threshold', 'sources': files('threshold.c')}
