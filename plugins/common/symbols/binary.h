@@ -32,6 +32,16 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 /* NULL unless all of them are in the file. */
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint64_t size);
 
+/* A new list of the strings in the dynamic section that have this tag, such as DT_NEEDED. */
+GStrv binary_dynamic_strings(const struct binary *binary, int64_t tag);
+/* The dynamic loader that a program asks for, or NULL. */
+const char *binary_interpreter(const struct binary *binary);
+bool binary_has_section(const struct binary *binary, const char *name);
+/* The symbol whose address the loader writes to this place, or NULL. */
+const char *binary_import_at(const struct binary *binary, uint64_t slot);
+/* Whether the code here is known to have something of its own on the stack. */
+bool binary_has_frame(struct binary *binary, uint64_t address);
+
 /* ---- Functions ------------------------------------------------------------------------------- */
 
 struct function {
@@ -41,6 +51,7 @@ struct function {
     bool alias;    /* An earlier one has the same address and a better name. */
     bool indirect; /* An IFUNC: the code here only chooses the implementation. */
     bool cold;     /* A piece split off another function: jumped to, never called. */
+    bool unsized;  /* `size` is a guess: the distance to whatever comes next. */
     bool exported;
 };
 

@@ -1,3 +1,43 @@
+symbols_sources = files(
+  'arch.c',
+  'files.c',
+  'jit.c',
+  'kernel.c',
+  'module.c',
+  'ranges.c',
+  'space.c',
+  'stack.c',
+  'symbols.c',
+  'unwind.c',
+)
+symbols_libraries = []
+
+if libdw.found()
+  symbols_sources += files(
+    'binary.c',
+    'cfi.c',
+    'debug-file.c',
+    'debug.c',
+    'functions.c',
+    'image.c',
+    'signature.c',
+  )
+  # libdw itself needs the other two.
+  symbols_libraries += [libdw, dependency('libelf'), dependency('zlib')]
+  if libiberty.found()
+    symbols_libraries += libiberty
+  endif
+else
+  symbols_sources += files('image-absent.c')
+endif
+
+# binary.h can be used only together with `libdw`.
 symbols = declare_dependency(
-  link_with: static_library('symbols', files('arch.c'), dependencies: plugin_base, pic: true),
+  link_with: static_library(
+    'symbols',
+    symbols_sources,
+    c_args: '-DHAVE_DEMANGLER=@0@'.format(libiberty.found().to_int()),
+    dependencies: [plugin_base, symbols_libraries],
+    pic: true,
+  ),
 )

@@ -48,7 +48,8 @@ struct mapping {
     uint64_t length;
     uint64_t offset;
     const char *path;        /* Also "[vdso]", "//anon" and the like. */
-    uint64_t inode;          /* 0 if unknown. */
+    uint64_t inode;          /* 0 if unknown, */
+    uint64_t generation;     /* as is this, which tells apart files that reuse an inode. */
     const uint8_t *build_id; /* NULL if unknown. */
     size_t build_id_size;
 };
@@ -63,6 +64,10 @@ void symbols_exit(struct symbols *symbols, int32_t pid);
 /* Takes a running process's mappings from /proc; false if it has gone. When live, this happens by
  * itself at the first stack of a process that was never mentioned. */
 bool symbols_read_process(struct symbols *symbols, int32_t pid);
+
+typedef void (*mapping_visitor)(void *context, const struct mapping *mapping);
+/* Visits the executable mappings that a running process has now. */
+void symbols_each_mapping(int32_t pid, mapping_visitor visit, void *context);
 
 /* ---- Stacks ---------------------------------------------------------------------------------- */
 

@@ -1,0 +1,136 @@
+#include "common/symbols/kernel.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "common/symbols/files.h"
+#include "common/symbols/ranges.h"
+
+/* kallsyms gives no sizes. An address further than this from a symbol is in something else. */
+#define LARGEST_FUNCTION (UINT64_C(256) * 1024)
+
+struct kernel_symbol {
+    struct range range;
+    const char *name; /* These point into `text`. */
+    const char *module;
+};
+
+struct kernel {
+    char *text;
+    GArray *symbols; /* NULL until first needed. */
+    char *anchor;
+    uint64_t anchor_address;
+    uint64_t shift; /* From a recorded address to one in `symbols`. */
+    const char *problem;
+};
+
+struct kernel *kernel_new(void)
+{
+    return g_new0(struct kernel, 1);
+}
+
+void kernel_free(struct kernel *kernel)
+{
+    if (kernel->symbols)
+        g_array_unref(kernel->symbols);
+    g_free(kernel->anchor);
+    g_free(kernel->text);
+    g_free(kernel);
+}
+
+void kernel_set_symbols(struct kernel *kernel, const char *text, size_t size)
+{
+    if (size && !kernel->text)
+        kernel->text = g_strndup(text, size);
+}
+
+void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address)
+{
+    g_free(kernel->anchor);
+    kernel->anchor = g_strdup(symbol);
+    kernel->anchor_address = address;
+}
+
+static char *running_build_id(void)
+{
+    g_autofree char *notes = NULL;
+    gsize size = 0;
+    g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL);
+    for (size_t at = 0; at + sizeof(Elf32_Nhdr) <= size;) {
+        Elf32_Nhdr note;
+        memcpy(&note, notes + at, sizeof note);
+        size_t name = at + sizeof note;
+        size_t body = name + (((size_t)note.n_namesz + 3) & ~(size_t)3);
+        at = body + (((size_t)note.n_descsz + 3) & ~(size_t)3);
+        if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
+            memcmp(notes + name, "GNU", sizeof "GNU") == 0)
+            return build_id_text((const uint8_t *)notes + body, note.n_descsz);
+    }
+    return NULL;
+}
+
+static char *read_symbols(const struct resolver *resolver)
+{
+    const char *expected = g_hash_table_lookup(resolver->build_ids, SYMBOLS_KERNEL);
+    g_autofree char *running = expected ? running_build_id() : NULL;
+    bool is_running =
+        running ? strcmp(expected, running) == 0 : !resolver->other_host && !resolver->other_kernel;
+    char *text = NULL;
+    if (is_running) {
+        g_file_get_contents("/proc/kallsyms", &text, NULL, NULL);
+    } else if (expected) {
+        g_autofree char *path = build_id_cache_path(expected, "kallsyms");
+        g_file_get_contents(path, &text, NULL, NULL);
+    }
+    return text;
+}
+
+/* ADDRESS TYPE NAME, and perhaps a tab and [MODULE]. */
+static void add_symbol(struct kernel *kernel, char *line)
+{
+    char *rest;
+    uint64_t address = g_ascii_strtoull(line, &rest, 16);
+    if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+        return;
+    char type = g_ascii_tolower(rest[1]);
+    rest += 3;
+    const char *name = strsep(&rest, "\t");
+    if (kernel->anchor_address && strcmp(name, kernel->anchor) == 0)
+        kernel->shift = address - kernel->anchor_address;
+    if ((type != 't' && type != 'w') || g_str_has_prefix(name, "__pfx_"))
+        return;
+    struct kernel_symbol symbol = {{address, address + LARGEST_FUNCTION}, name, rest};
+    g_array_append_val(kernel->symbols, symbol);
+}
+
+static void load(struct kernel *kernel, const struct resolver *resolver)
+{
+    kernel->symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
+    if (!kernel->text)
+        kernel->text = read_symbols(resolver);
+    if (!kernel->text) {
+        kernel->problem = "no names for the kernel: the recording was made on another one";
+        return;
+    }
+    char *rest = kernel->text;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        add_symbol(kernel, line);
+    ranges_sort(kernel->symbols);
+    if (!kernel->symbols->len)
+        kernel->problem = "no names for the kernel: its addresses are hidden; run as root";
+}
+
+const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame)
+{
+    struct kernel *kernel = resolver->kernel;
+    if (!kernel->symbols)
+        load(kernel, resolver);
+    const struct kernel_symbol *symbol = ranges_find(kernel->symbols, address + kernel->shift);
+    /* Loadable modules do not move with the kernel, so those of another boot are unknown. */
+    if (symbol && !(symbol->module && kernel->shift)) {
+        frame->function = symbol->name;
+        if (symbol->module)
+            frame->module = symbol->module;
+    }
+    return kernel->problem;
+}

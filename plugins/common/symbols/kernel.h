@@ -1,0 +1,16 @@
+/* Names for the kernel's addresses, from kallsyms. */
+#pragma once
+
+#include "common/symbols/resolver.h"
+
+struct kernel *kernel_new(void);
+void kernel_free(struct kernel *kernel);
+
+/* Uses this text, and never the running kernel's. */
+void kernel_set_symbols(struct kernel *kernel, const char *text, size_t size);
+/* Says where a symbol was in the recording: each boot puts the kernel somewhere else. */
+void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address);
+
+/* Fills in the function and, in a loadable module, the module. Returns NULL or, if there are no
+ * symbols at all, the reason. */
+const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame);
