@@ -5,3 +5,5 @@ bundled_pipelines = [
 foreach name : bundled_pipelines
   fs.copyfile(name + '.yaml', install: true, install_dir: data_dir / 'pipelines')
 endforeach
+
+install_subdir('examples', install_dir: data_dir / 'pipelines')
