@@ -3,6 +3,7 @@ harness = declare_dependency(
   dependencies: [glib, json_glib],
   link_with: static_library(
     'harness',
+    'browser.c',
     'harness.c',
     'outcome.c',
     c_args: [
