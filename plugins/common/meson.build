@@ -1,4 +1,6 @@
 # Private static libraries. One may use those above it.
 subdir('parse')
 subdir('output')
+subdir('html')
+subdir('profile')
 subdir('symbols')

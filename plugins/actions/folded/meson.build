@@ -1,0 +1,5 @@
+plugins += {
+  'name': 'folded',
+  'sources': files('folded.c'),
+  'dependencies': [common_output, common_profile],
+}

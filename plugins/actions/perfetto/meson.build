@@ -1,0 +1,5 @@
+plugins += {
+  'name': 'perfetto',
+  'sources': files('perfetto.c', 'trace.c'),
+  'dependencies': [common_output, common_profile],
+}

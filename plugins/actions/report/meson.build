@@ -1,0 +1,36 @@
+report_assets = custom_target(
+  input: files(
+    'page/call-tree.js',
+    'page/findings.js',
+    'page/flame.js',
+    'page/metrics.js',
+    'page/profile.js',
+    'page/recording.js',
+    'page/report.css',
+    'page/report.js',
+    'page/state.js',
+    'page/tables.js',
+    'page/threads.js',
+    'page/timeline.js',
+  ),
+  output: 'report_assets.c',
+  kwargs: html_embed,
+)
+
+plugins += {
+  'name': 'report',
+  'sources': [
+    files(
+      'findings.c',
+      'metrics.c',
+      'profile.c',
+      'report.c',
+      'samples.c',
+      'series.c',
+      'tables.c',
+      'threads.c',
+    ),
+    report_assets,
+  ],
+  'dependencies': [common_html, common_profile],
+}

@@ -1,0 +1,156 @@
+// The samples of the profile, unpacked into columns, and sums over any slice of them.
+import { CallTree } from "pavcore/call-tree.js";
+
+/**
+ * @typedef {import("pavcore/scale.js").Range} Range
+ * @typedef {{count: number, bytes: string}} Packed
+ * @typedef {object} Thread
+ * @property {number} pid
+ * @property {number} tid
+ * @property {string} name
+ * @property {number} start
+ * @property {number} end
+ * @property {number} parent the number of the thread that spawned it, or -1
+ * @property {string} [spawn] the stack that did
+ */
+/**
+ * @typedef {object} ProfileData
+ * @property {string[]} measures
+ * @property {Thread[]} threads
+ * @property {import("pavcore/call-tree.js").Code[]} functions
+ * @property {Packed} nodes
+ * @property {Packed} samples
+ */
+/** @typedef {{range: Range, threads: number[], measures: number[]}} Query */
+
+export const ON_CPU = 0;
+export const OFF_CPU = 1;
+const MICROSECOND = 1e-6;
+const ROUNDING = 5e-10; // An overlap of less than this many seconds is none.
+
+/**
+ * A function that gives one packed number after another. samples.c describes the format.
+ * @param {Packed} packed
+ */
+function unpacker({ bytes }) {
+    const text = atob(bytes);
+    let at = 0;
+    return () => {
+        for (let value = 0, scale = 1; ; scale *= 0x80) {
+            const byte = text.charCodeAt(at++);
+            value += (byte & 0x7f) * scale;
+            if (!(byte & 0x80)) return value;
+        }
+    };
+}
+
+/** @param {ProfileData} data */
+function unpackTree({ nodes, functions }) {
+    const next = unpacker(nodes);
+    const [parents, codes] = [new Uint32Array(nodes.count), new Uint32Array(nodes.count)];
+    for (let node = 0; node < nodes.count; node++) {
+        parents[node] = node - next();
+        codes[node] = next();
+    }
+    return new CallTree(parents, codes, functions);
+}
+
+export class Recording {
+    /** @param {ProfileData} data */
+    constructor(data) {
+        const { count } = data.samples;
+        this.threads = data.threads;
+        this.tree = unpackTree(data);
+        this.measures = data.measures.map(name => ({ name, used: false }));
+        // Sorted by thread and then by start. Times are in seconds, and so are their weights.
+        this.starts = new Float64Array(count);
+        this.ends = new Float64Array(count);
+        this.weights = new Float64Array(count);
+        this.nodes = new Uint32Array(count);
+        this.kinds = new Uint8Array(count);
+        /** Where each thread's samples are. */
+        this.parts = data.threads.map(() => ({ first: 0, end: 0 }));
+        this.#unpack(data.samples);
+    }
+
+    /** @param {Packed} samples */
+    #unpack(samples) {
+        const [HAS_WEIGHT, NEW_THREAD, FLAG_BITS] = [1, 2, 2];
+        const next = unpacker(samples);
+        for (let i = 0, start = 0, part = this.parts[0]; i < samples.count; i++) {
+            const tag = next();
+            if (tag & NEW_THREAD) {
+                part = this.parts[next()];
+                part.first = i;
+                start = 0;
+            }
+            start += next();
+            const [length, measure] = [next(), tag >> FLAG_BITS];
+            this.starts[i] = start * MICROSECOND;
+            this.ends[i] = (start + length) * MICROSECOND;
+            this.nodes[i] = next();
+            const weight = tag & HAS_WEIGHT ? next() : length;
+            this.weights[i] = measure <= OFF_CPU ? weight * MICROSECOND : weight;
+            this.kinds[i] = measure;
+            this.measures[measure].used = true;
+            part.end = i + 1;
+        }
+    }
+
+    /**
+     * Visits the samples that a query selects, each with as much of its weight as is in the range.
+     * @param {Query} query
+     * @param {(sample: number, weight: number, thread: number) => void} visit
+     */
+    each({ range: [from, to], threads, measures }, visit) {
+        const { starts, ends, weights, kinds } = this;
+        const wanted = Uint8Array.from(this.measures, (_, i) => Number(measures.includes(i)));
+        for (const thread of threads) {
+            const { first, end } = this.parts[thread];
+            for (let i = first; i < end && starts[i] <= to; i++) {
+                if (ends[i] < from || !wanted[kinds[i]]) continue;
+                const inside = Math.min(ends[i], to) - Math.max(starts[i], from);
+                const length = ends[i] - starts[i];
+                if (length === 0) visit(i, weights[i], thread);
+                else if (inside > ROUNDING) visit(i, weights[i] * (inside / length), thread);
+            }
+        }
+    }
+
+    /**
+     * For each node: the weight that ended in it, that passed through it, and how much of the
+     * latter was waiting.
+     * @param {Query} query
+     */
+    sum(query) {
+        const { nodes, kinds, tree } = this;
+        const [own, waiting] = [new Float64Array(tree.size), new Float64Array(tree.size)];
+        this.each(query, (i, weight) => {
+            own[nodes[i]] += weight;
+            if (kinds[i] === OFF_CPU) waiting[nodes[i]] += weight;
+        });
+        return { own, total: tree.accumulate(own.slice()), waiting: tree.accumulate(waiting) };
+    }
+
+    /**
+     * The seconds of one measure in each of a number of equal columns across the range.
+     * @param {Query} query
+     * @param {number} count
+     */
+    columns(query, count) {
+        const [from, to] = query.range;
+        const columns = new Float64Array(count);
+        /** @type {(time: number) => number} */
+        const place = time => Math.min(Math.max((time - from) / (to - from), 0), 1) * count;
+        this.each(query, (i, weight) => {
+            const [left, right] = [place(this.starts[i]), place(this.ends[i])];
+            for (let column = Math.floor(left); column < right; column++) {
+                const overlap = Math.min(right, column + 1) - Math.max(left, column);
+                columns[column] += (weight * overlap) / (right - left);
+            }
+        });
+        return columns;
+    }
+}
+
+/** @typedef {ReturnType<Recording["sum"]>} Sums */

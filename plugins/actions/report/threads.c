@@ -1,0 +1,117 @@
+#include "threads.h"
+
+#include "common/output/json.h"
+
+#include <pavcore/helpers.h>
+
+enum { NO_THREAD = -1, MAX_SPAWN_FRAMES = 64 };
+
+struct thread {
+    int32_t pid;
+    int32_t tid;
+    const char *name;
+    int64_t start;
+    int64_t end;
+    int parent;        /* The number of the thread that spawned it. */
+    const char *spawn; /* The stack that did, as lines of text; or NULL. */
+};
+
+struct threads threads_new(void)
+{
+    return (struct threads){
+        .all = g_array_new(FALSE, FALSE, sizeof(struct thread)),
+        .latest = g_hash_table_new(NULL, NULL),
+        .texts = g_string_chunk_new(1 << 12),
+    };
+}
+
+void threads_clear(struct threads *threads)
+{
+    g_clear_pointer(&threads->all, g_array_unref);
+    g_clear_pointer(&threads->latest, g_hash_table_unref);
+    g_clear_pointer(&threads->texts, g_string_chunk_free);
+}
+
+static int find_thread(const struct threads *threads, int32_t tid)
+{
+    void *number = NULL;
+    return g_hash_table_lookup_extended(threads->latest, GINT_TO_POINTER(tid), NULL, &number)
+               ? GPOINTER_TO_INT(number)
+               : NO_THREAD;
+}
+
+static const char *describe_stack(struct threads *threads, const struct pav_frames *frames)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint64_t i = 0; i < MIN(frames->count, MAX_SPAWN_FRAMES); i++) {
+        const struct pav_frame *frame = frames->frames[i];
+        if (frame->flags & PAV_FRAME_KERNEL)
+            continue;
+        g_string_append_printf(text, "%s!%s", frame->module ? frame->module : "?",
+                               frame->function ? frame->function : "?");
+        if (frame->file)
+            g_string_append_printf(text, "  %s:%" G_GUINT64_FORMAT, frame->file, frame->line);
+        g_string_append_c(text, '\n');
+    }
+    return text->len > 0 ? g_string_chunk_insert_const(threads->texts, text->str) : NULL;
+}
+
+static int start_thread(struct threads *threads, const struct profile_entry *entry,
+                        const struct pav_row *row)
+{
+    struct thread thread = {.name = "[other threads]", .start = entry->start, .parent = NO_THREAD};
+    if (threads->all->len >= THREADS_MAX) {
+        g_hash_table_remove(threads->latest, GINT_TO_POINTER(entry->tid));
+        if (threads->all->len == THREADS_MAX)
+            g_array_append_val(threads->all, thread);
+        return THREADS_MAX;
+    }
+
+    thread.pid = entry->pid;
+    thread.tid = entry->tid;
+    const struct pav_value *parent = pav_row_field(row, "parent_tid");
+    if (entry->kind == PROFILE_THREAD_START && pav_is_number(parent)) {
+        thread.parent = find_thread(threads, (int32_t)parent->as.i);
+        thread.spawn = describe_stack(threads, entry->frames);
+    }
+    int number = (int)threads->all->len;
+    g_array_append_val(threads->all, thread);
+    g_hash_table_insert(threads->latest, GINT_TO_POINTER(entry->tid), GINT_TO_POINTER(number));
+    return number;
+}
+
+uint16_t threads_add(struct threads *threads, const struct profile_entry *entry,
+                     const struct pav_row *row)
+{
+    int number = find_thread(threads, entry->tid);
+    if (number == NO_THREAD || entry->kind == PROFILE_THREAD_START)
+        number = start_thread(threads, entry, row);
+    struct thread *thread = &g_array_index(threads->all, struct thread, number);
+    thread->start = MIN(thread->start, entry->start);
+    thread->end = MAX(thread->end, entry->end);
+    if (number < THREADS_MAX && strcmp(thread->name, entry->comm) != 0)
+        thread->name = g_string_chunk_insert_const(threads->texts, entry->comm);
+    return (uint16_t)number;
+}
+
+void threads_put(const struct threads *threads, GString *data)
+{
+    json_put_key(data, "threads");
+    g_string_append_c(data, '[');
+    for (guint i = 0; i < threads->all->len; i++) {
+        const struct thread *thread = &g_array_index(threads->all, struct thread, i);
+        json_put_next(data);
+        g_string_append_c(data, '{');
+        json_put_member(data, "pid", pav_int(thread->pid));
+        json_put_member(data, "tid", pav_int(thread->tid));
+        json_put_member(data, "name", pav_text(thread->name));
+        json_put_member(data, "parent", pav_int(thread->parent));
+        json_put_member(data, "spawn", pav_text(thread->spawn));
+        json_put_key(data, "start");
+        json_put_seconds(data, thread->start);
+        json_put_key(data, "end");
+        json_put_seconds(data, thread->end);
+        g_string_append_c(data, '}');
+    }
+    g_string_append_c(data, ']');
+}

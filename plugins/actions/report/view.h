@@ -1,0 +1,50 @@
+/* A view is one part of the report. Its C file collects what it needs from the run and writes that
+ * as JSON; the module page/NAME.js shows it. To add one, list it here, in report.c, in
+ * page/report.js and in meson.build. */
+#pragma once
+
+#include <glib.h>
+#include <pavcore/helpers.h>
+
+/* What the views share. */
+struct report {
+    struct pav_instance *self;
+    uint32_t n_own_inputs; /* Any input from this number on was named under `events:`. */
+    int64_t end;           /* The latest time seen, from the origin. */
+    GPtrArray *notes;
+};
+
+/* As host->subscribe. Only in `create`. */
+uint32_t report_subscribe(struct report *report, const char *subject, uint32_t flags);
+/* Tells the reader what the report lacks, and why. Repeats are dropped. */
+G_GNUC_PRINTF(2, 3) void report_note(struct report *report, const char *format, ...);
+
+/* Under `events:`, an event like page-faults gets a flame graph, and any other with a value a plot.
+ */
+static inline bool report_is_sampled(const struct pav_event *event)
+{
+    return pav_event_field(event, "period") >= 0;
+}
+
+/* Every view is offered everything, so it has to check the input's number. All but `write` may be
+ * NULL. */
+struct view {
+    const char *name;
+    size_t state_size; /* Each callback gets this many bytes, zeroed at first. */
+
+    void (*create)(void *state, struct report *report);
+    /* False leaves the event out of that input. Events that appear in mid-stream are not offered.
+     */
+    bool (*bind)(void *state, uint32_t input, const struct pav_event *event, int32_t field);
+    void (*row)(void *state, const struct pav_row *row);
+    void (*finding)(void *state, const struct pav_finding *finding);
+    void (*table)(void *state, const struct pav_table *table);
+    /* Appends one JSON value, or nothing if there is nothing to show. */
+    void (*write)(void *state, GString *data);
+    void (*destroy)(void *state);
+};
+
+extern const struct view findings_view;
+extern const struct view metrics_view;
+extern const struct view profile_view;
+extern const struct view tables_view;

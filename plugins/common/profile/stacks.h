@@ -1,0 +1,56 @@
+/* Call stacks as a tree of functions, in which one number stands for a whole stack. */
+#pragma once
+
+#include "profile.h"
+
+#include <glib.h>
+
+#define STACKS_ROOT 0            /* The empty stack. */
+#define STACKS_MAX_NODES 1000000 /* Beyond this, a new stack loses its innermost frames. */
+
+/* A frame that is no code, such as [off-cpu]. It is used beside the pav_frame_flags. */
+#define STACKS_LABEL (1 << 8)
+
+struct stacks_function {
+    const char *name;
+    const char *module; /* May be empty. */
+    uint32_t flags;
+    uint32_t number; /* Its place in stacks.functions. */
+};
+
+struct stacks_node {
+    uint32_t parent; /* Always less than the node's own number, except in the root. */
+    uint32_t function;
+};
+
+struct stacks {
+    GPtrArray *functions; /* struct stacks_function */
+    GArray *nodes;        /* struct stacks_node */
+    bool full;            /* Some stack has been cut short. */
+
+    GStringChunk *names;
+    GHashTable *known_functions;
+    uint32_t *children; /* Node numbers, hashed by parent and function with open addressing. */
+    size_t n_slots;
+};
+
+struct stacks *stacks_new(void);
+void stacks_free(struct stacks *stacks);
+
+/* The stack `parent` with a label on top. */
+uint32_t stacks_add_label(struct stacks *stacks, uint32_t parent, const char *label);
+/* The stack `parent` with an entry's frames on top. A wait ends in [off-cpu]. */
+uint32_t stacks_add_entry(struct stacks *stacks, uint32_t parent,
+                          const struct profile_entry *entry);
+
+static inline uint32_t stacks_parent(const struct stacks *stacks, uint32_t node)
+{
+    return g_array_index(stacks->nodes, struct stacks_node, node).parent;
+}
+
+static inline const struct stacks_function *stacks_function(const struct stacks *stacks,
+                                                            uint32_t node)
+{
+    return stacks->functions
+        ->pdata[g_array_index(stacks->nodes, struct stacks_node, node).function];
+}
