@@ -12,6 +12,7 @@ fs = import('fs')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-DPAVCORE_VERSION="@0@"'.format(meson.project_version()),
   '-D_FILE_OFFSET_BITS=64',
   '-fvisibility=hidden',
   cc.get_supported_arguments(

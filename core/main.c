@@ -1,4 +1,94 @@
-int main(void)
+#include "describe.h"
+#include "message.h"
+#include "paths.h"
+#include "plan/planner.h"
+#include "run/command.h"
+#include "run/engine.h"
+#include "run/signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* If one were closed, the next file opened would take its number, and findings would go into it. */
+static void occupy_standard_descriptors(void)
 {
-    return 2;
+    int fd;
+    while ((fd = open("/", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    close(fd);
+}
+
+static int use_graph(struct graph *graph, const struct arguments *arguments, GError **error)
+{
+    if (arguments->task == TASK_LIST_EVENTS) {
+        const char *glob = arguments->topic ? arguments->topic : "*";
+        bool listed = plan_listing(graph, arguments->recordings, glob, error) &&
+                      describe_events(graph, glob, error);
+        return listed ? EXIT_FINE : EXIT_MISTAKE;
+    }
+    if (!plan_run(graph, arguments->recordings, arguments->task == TASK_CHECK, error))
+        return EXIT_MISTAKE;
+    if (arguments->task == TASK_RUN)
+        return engine_run(graph, arguments);
+    describe_plan(graph);
+    return EXIT_FINE;
+}
+
+/* The checker is a program of its own, since it has to outlive the plugins that it breaks. */
+static int test_plugin(struct pool *pool, char **argv, GError **error)
+{
+    const char *checker = pool_format(pool, "%s/test-plugin", path_of_plugins(pool));
+    execv(checker, argv);
+    set_error(error, checker, "cannot run it: %s; install the package pavcore-dev",
+              g_strerror(errno));
+    return EXIT_FAILED;
+}
+
+static int perform(struct pool *pool, int argc, char **argv, GError **error)
+{
+    struct arguments arguments;
+    if (!arguments_parse(pool, argc, argv, &arguments, error))
+        return EXIT_MISTAKE;
+    struct loader *loader = loader_new(pool, arguments.plugin_folders, error);
+    if (!loader)
+        return EXIT_MISTAKE;
+
+    switch (arguments.task) {
+    case TASK_HELP:
+        arguments_print_help();
+        return EXIT_FINE;
+    case TASK_VERSION:
+        printf("pavcore %s (plugin ABI %d)\n", PAVCORE_VERSION, PAV_ABI_VERSION);
+        return EXIT_FINE;
+    case TASK_LIST_PLUGINS:
+        describe_plugins(loader);
+        return EXIT_FINE;
+    case TASK_HELP_PLUGIN:
+        return describe_plugin(loader, arguments.topic, error) ? EXIT_FINE : EXIT_MISTAKE;
+    case TASK_TEST_PLUGIN:
+        return test_plugin(pool, argv, error);
+    default:
+        break;
+    }
+    struct graph *graph = graph_new(pool, arguments.pipeline, loader);
+    int status = use_graph(graph, &arguments, error);
+    graph_destroy(graph);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    occupy_standard_descriptors();
+    command_raise_file_limit();
+    signals_prepare();
+
+    struct pool pool = {0};
+    g_autoptr(GError) error = NULL;
+    int status = perform(&pool, argc, argv, &error);
+    if (error)
+        say(PAV_LOG_ERROR, "%s", error->message);
+    pool_clear(&pool);
+    return status;
 }

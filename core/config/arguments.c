@@ -1,0 +1,290 @@
+#include "config/arguments.h"
+
+#include "config/options.h"
+#include "message.h"
+#include "paths.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+enum {
+    FIRST_LONG_FLAG = 256,
+    FLAG_RULES,
+    FLAG_SET,
+    FLAG_DURATION,
+    FLAG_AUDIT,
+    FLAG_STATS,
+    FLAG_FAIL,
+    FLAG_CHECK,
+    FLAG_LIST_EVENTS,
+    FLAG_LIST_PLUGINS,
+    FLAG_HELP_PLUGIN,
+    FLAG_TEST_PLUGIN,
+    FLAG_PLUGIN_DIR,
+    FLAG_VERSION,
+};
+
+static const struct flag {
+    int code;
+    const char *name;
+    const char *argument;
+    const char *help; /* NULL for Perf Avore's spellings. */
+} flags[] = {
+    {'r', "rule", "RULE", "Add a rule"},
+    {FLAG_RULES, "rules", "FILE", "Add a JSON array of rules"},
+    {'c', "config", "FILE|NAME", "Add a pipeline file, or a bundled pipeline"},
+    {'p', "process", "PID|NAME", "Attach to a running process; with -i, select it"},
+    {'a', "all", NULL, "Watch the whole machine"},
+    {'i', "input", "FILE", "Read a recording; - is standard input"},
+    {FLAG_SET, "set", "NAME.KEY=VALUE", "Set an option of a source, detector or action"},
+    {FLAG_DURATION, "duration", "TIME", "Stop after this long, such as 30s"},
+    {FLAG_AUDIT, "audit", "FILE", "Write every finding as a line of JSON"},
+    {FLAG_STATS, "stats", "FILE", "Write the final counters as JSON"},
+    {FLAG_FAIL, "fail", NULL, "Exit with status 3 if there was any finding"},
+    {FLAG_CHECK, "check", NULL, "Validate, and print the plan"},
+    {FLAG_LIST_EVENTS, "list-events", "[GLOB]",
+     "List events and their fields; with -i, the file's"},
+    {FLAG_LIST_PLUGINS, "list-plugins", NULL, "List the plugins"},
+    {FLAG_HELP_PLUGIN, "help-plugin", "NAME", "Describe a plugin's options"},
+    {FLAG_TEST_PLUGIN, "test-plugin", "FILE", "Check a plugin against the SDK's contract"},
+    {FLAG_PLUGIN_DIR, "plugin-dir", "DIR", "Look for plugins here too"},
+    {'h', "help", NULL, "Show this help"},
+    {FLAG_VERSION, "version", NULL, "Show the version"},
+    {'p', "processname", "NAME", NULL},
+    {'i', "tracepath", "FILE", NULL},
+    {FLAG_RULES, "rulespath", "FILE", NULL},
+};
+
+void arguments_print_help(void)
+{
+    puts("Usage: pavcore [-r RULE]... [-c PIPELINE]... [-- COMMAND... | -p PID|NAME | -a | -i "
+         "FILE]\n\n"
+         "Watches a program or reads a recording, and reports what matches your rules:\n\n"
+         "  pavcore -r 'syscalls:sys_enter_write.count > 64KiB : Print CallStack' -- ./server\n"
+         "  pavcore -c profile -- ./server\n");
+    for (const struct flag *flag = flags; flag->help; flag++) {
+        g_autofree char *form =
+            g_strdup_printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
+        if (flag->code < FIRST_LONG_FLAG)
+            printf("  -%c, %-22s %s\n", flag->code, form, flag->help);
+        else
+            printf("      %-22s %s\n", form, flag->help);
+    }
+    puts("\nPerf Avore's --processname, --tracepath and --rulespath are -p, -i and --rules.\n"
+         "A rule is SUBJECT [OP VALUE | isAnomaly DETECTOR] [where TEST] [by FIELD] [: ACTION, "
+         "...]\n"
+         "Exit status: 2 wrong command line or pipeline, 1 failure, the command's own, 3 --fail, "
+         "0.");
+}
+
+struct parser {
+    struct pool *pool;
+    struct arguments *arguments;
+    GPtrArray *assignments; /* They apply last, wherever they stand. */
+    struct node *target;
+    const char *audit_path;
+    bool as_perf_avore;
+    GError **error;
+};
+
+static const char *bundled_pipeline(struct pool *pool, const char *name, GError **error)
+{
+    const char *folder = path_of_pipelines(pool);
+    GPtrArray *names = path_list_stems(pool, folder, ".yaml");
+    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        return pool_format(pool, "%s/%s.yaml", folder, name);
+    set_error(error, "-c", "no bundled pipeline is called \"%s\" (a file would be ./%s)%s", name,
+              name, suggest(pool, name, names, "bundled pipelines"));
+    return NULL;
+}
+
+static bool add_pipeline(struct parser *parser, const char *name)
+{
+    const char *path =
+        strpbrk(name, "/.") ? name : bundled_pipeline(parser->pool, name, parser->error);
+    const struct node *root = path ? node_load(parser->pool, path, true, parser->error) : NULL;
+    return root && pipeline_add_document(parser->arguments->pipeline, root, parser->error);
+}
+
+static bool add_rules_file(struct parser *parser, const char *path)
+{
+    const struct node *root = node_load(parser->pool, path, false, parser->error);
+    if (root && root->kind != NODE_LIST)
+        return refuse(
+            parser->error, root->place,
+            "expected a JSON array of rules, [\"...\", \"...\"]; give a pipeline with -c");
+    return root && pipeline_add_rules(parser->arguments->pipeline, root, parser->error);
+}
+
+static bool set_target(struct parser *parser, const char *key, const struct node *value)
+{
+    if (parser->target)
+        return refuse(parser->error, value->place, "there is one target: a command, -p or -a");
+    parser->target = node_new(parser->pool, NODE_MAP, value->place);
+    node_set(parser->pool, parser->target, key, value);
+    return true;
+}
+
+static bool set_duration(struct parser *parser, const char *text)
+{
+    static const struct pav_option option =
+        PAV_OPTION(.name = "--duration", .type = PAV_OPTION_DURATION, .minimum = "1ms",
+                   .maximum = "36500d");
+    GArray *values =
+        option_read(parser->pool, &option, node_new_text(parser->pool, text, NULL), parser->error);
+    if (values)
+        parser->arguments->duration = g_array_index(values, struct pav_value, 0).as.i;
+    return values != NULL;
+}
+
+static bool set_task(struct arguments *arguments, enum task task, const char *topic)
+{
+    arguments->task = task;
+    arguments->topic = topic;
+    return true;
+}
+
+static bool apply_flag(struct parser *parser, int code, char *value)
+{
+    struct arguments *arguments = parser->arguments;
+    switch (code) {
+    case 'r':
+        return pipeline_add_rules(arguments->pipeline, node_new_text(parser->pool, value, "-r"),
+                                  parser->error);
+    case FLAG_RULES:
+        return add_rules_file(parser, value);
+    case 'c':
+        return add_pipeline(parser, value);
+    case 'p':
+        return set_target(parser, value[strspn(value, "0123456789")] ? "name" : "pid",
+                          node_new_text(parser->pool, value, "-p"));
+    case 'a':
+        return set_target(parser, "machine", node_new_text(parser->pool, "true", "-a"));
+    case 'i':
+        g_ptr_array_add(arguments->recordings, value);
+        return true;
+    case FLAG_SET:
+        g_ptr_array_add(parser->assignments, value);
+        return true;
+    case FLAG_PLUGIN_DIR:
+        g_ptr_array_add(arguments->plugin_folders, value);
+        return true;
+    case FLAG_DURATION:
+        return set_duration(parser, value);
+    case FLAG_AUDIT:
+        parser->audit_path = value;
+        return true;
+    case FLAG_STATS:
+        arguments->stats_path = value;
+        return true;
+    case FLAG_FAIL:
+        arguments->fail_on_findings = true;
+        return true;
+    case FLAG_CHECK:
+        return set_task(arguments, TASK_CHECK, NULL);
+    case FLAG_LIST_EVENTS:
+        return set_task(arguments, TASK_LIST_EVENTS, value);
+    case FLAG_LIST_PLUGINS:
+        return set_task(arguments, TASK_LIST_PLUGINS, NULL);
+    case FLAG_HELP_PLUGIN:
+        return set_task(arguments, TASK_HELP_PLUGIN, value);
+    case FLAG_TEST_PLUGIN:
+        return set_task(arguments, TASK_TEST_PLUGIN, value);
+    default:
+        return set_task(arguments, code == FLAG_VERSION ? TASK_VERSION : TASK_HELP, NULL);
+    }
+}
+
+static bool refuse_flag(struct parser *parser, int code, const char *word)
+{
+    if (code == ':')
+        return refuse(parser->error, word, "it needs a value; see pavcore --help");
+    const char *name = word + strspn(word, "-");
+    struct pav_guess guess = {.word = pool_copy(parser->pool, name, strcspn(name, "="))};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        pav_guess_offer(&guess, flags[i].name);
+    if (guess.best)
+        return refuse(parser->error, NULL, "unknown option %s; did you mean --%s?", word,
+                      guess.best);
+    return refuse(parser->error, NULL, "unknown option %s; see pavcore --help", word);
+}
+
+static bool take_word(struct parser *parser, const char *word)
+{
+    struct arguments *arguments = parser->arguments;
+    if (arguments->task == TASK_LIST_EVENTS && !arguments->topic)
+        return set_task(arguments, TASK_LIST_EVENTS, word);
+    return refuse(parser->error, NULL,
+                  "unexpected \"%s\"; a command goes after --, each recording after -i, and a rule "
+                  "in quotes after -r",
+                  word);
+}
+
+static bool read_flags(struct parser *parser, int argc, char **argv)
+{
+    enum { PLAIN_WORD = 1 };
+    struct option table[G_N_ELEMENTS(flags) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        const char *argument = flags[i].argument;
+        table[i].name = flags[i].name;
+        table[i].has_arg = !argument          ? no_argument
+                           : *argument == '[' ? optional_argument
+                                              : required_argument;
+        table[i].val = flags[i].code;
+    }
+    for (;;) {
+        int index = 0;
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, "-:r:c:p:ai:h", table, &index);
+        if (code < 0)
+            return true;
+        if (code == '?' || code == ':')
+            return refuse_flag(parser, code, word);
+        parser->as_perf_avore |= !flags[index].help;
+        if (!(code == PLAIN_WORD ? take_word(parser, optarg) : apply_flag(parser, code, optarg)))
+            return false;
+    }
+}
+
+static bool set_command(struct parser *parser, char **words)
+{
+    struct node *command = node_new(parser->pool, NODE_LIST, "--");
+    for (; *words; words++)
+        g_ptr_array_add(command->items, node_new_text(parser->pool, *words, "--"));
+    return command->items->len == 0 || set_target(parser, "command", command);
+}
+
+static bool add_audit(struct parser *parser)
+{
+    const char *pairs[][2] = {
+        {"name", "audit"}, {"plugin", "json"}, {"findings", "all"}, {"path", parser->audit_path}};
+    struct node *keys = node_new(parser->pool, NODE_MAP, "--audit");
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        node_set(parser->pool, keys, pairs[i][0],
+                 node_new_text(parser->pool, pairs[i][1], "--audit"));
+    return pipeline_add_entry(parser->arguments->pipeline, PAV_ACTION, keys, keys, parser->error);
+}
+
+bool arguments_parse(struct pool *pool, int argc, char **argv, struct arguments *arguments,
+                     GError **error)
+{
+    struct pipeline *pipeline = pipeline_new(pool);
+    *arguments = (struct arguments){
+        .pipeline = pipeline, .recordings = pool_list(pool), .plugin_folders = pool_list(pool)};
+    struct parser parser = {
+        .pool = pool, .arguments = arguments, .assignments = pool_list(pool), .error = error};
+
+    if (!read_flags(&parser, argc, argv) || !set_command(&parser, argv + optind))
+        return false;
+    if (parser.as_perf_avore && pipeline->entries->len == 0 && !add_pipeline(&parser, "dotnet"))
+        return false;
+    if (parser.audit_path && !add_audit(&parser))
+        return false;
+    /* The command line's choice of what to watch replaces a pipeline's. */
+    if (parser.target || arguments->recordings->len > 0)
+        pipeline->target = parser.target;
+    FOR_EACH (const char, assignment, parser.assignments)
+        if (!pipeline_set(pipeline, assignment, error))
+            return false;
+    return true;
+}

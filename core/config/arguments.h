@@ -1,0 +1,29 @@
+/* The command line. */
+#pragma once
+
+#include "config/pipeline.h"
+
+struct arguments {
+    struct pipeline *pipeline; /* With the rules, --set, --audit and the target merged in. */
+    GPtrArray *recordings;
+    GPtrArray *plugin_folders;
+    const char *stats_path;
+    int64_t duration; /* 0 for no limit. */
+    bool fail_on_findings;
+
+    enum task {
+        TASK_RUN,
+        TASK_CHECK,
+        TASK_LIST_EVENTS,
+        TASK_LIST_PLUGINS,
+        TASK_HELP_PLUGIN,
+        TASK_TEST_PLUGIN,
+        TASK_HELP,
+        TASK_VERSION
+    } task;
+    const char *topic; /* The task's argument. */
+};
+
+bool arguments_parse(struct pool *pool, int argc, char **argv, struct arguments *arguments,
+                     GError **error);
+void arguments_print_help(void);

@@ -1,0 +1,9 @@
+/* What --list-plugins, --help-plugin, --list-events and --check print. */
+#pragma once
+
+#include "graph.h"
+
+void describe_plugins(struct loader *loader);
+bool describe_plugin(struct loader *loader, const char *name, GError **error);
+bool describe_events(const struct graph *graph, const char *glob, GError **error);
+void describe_plan(const struct graph *graph);

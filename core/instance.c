@@ -1,0 +1,273 @@
+#include "instance.h"
+
+#include "config/options.h"
+#include "message.h"
+#include "run/signals.h"
+
+#include <sys/eventfd.h>
+
+enum { MAX_HISTORY = 10000 };
+
+static bool read_options(struct instance *instance, GError **error)
+{
+    static const char *const core_keys[] = {
+        [PAV_SOURCE] = "plugin name description enabled",
+        [PAV_DETECTOR] =
+            "plugin name description enabled event field where by rule actions severity",
+        [PAV_ACTION] = "plugin name description enabled events findings overflow",
+    };
+    struct pool *pool = instance->graph->pool;
+    const struct plugin *plugin = instance->plugin;
+    GPtrArray *known = pool_list(pool);
+    FOR_EACH (const struct pav_option, option, plugin->options)
+        g_ptr_array_add(known, (void *)option->name);
+    g_ptr_array_extend(known, word_list(pool, core_keys[plugin->api.kind]), NULL, NULL);
+    if (!node_expect_keys(pool, instance->keys, known,
+                          pool_format(pool, "the %s %s", plugin->name, kind_name(plugin->api.kind)),
+                          error))
+        return false;
+
+    FOR_EACH (const struct pav_option, option, plugin->options) {
+        GArray *values = option_read(pool, option, node_get(instance->keys, option->name), error);
+        if (!values)
+            return false;
+        if (values->len == 0 && (option->flags & PAV_OPTION_REQUIRED) &&
+            option->type != PAV_OPTION_FILES) {
+            instance_error(
+                instance, NULL, error,
+                "it needs the key \"%s\" (%s); give it in the pipeline, or with --set %s.%s=...",
+                option->name, option->help ? option->help : option_type_name(option->type),
+                instance->self.name, option->name);
+            return false;
+        }
+        g_hash_table_insert(instance->options, (void *)option->name, values);
+    }
+    return true;
+}
+
+struct instance *instance_new(struct graph *graph, const struct plugin *plugin, const char *name,
+                              const struct node *keys, GError **error)
+{
+    struct pool *pool = graph->pool;
+    struct instance *instance = pool_new(pool, struct instance, 1);
+    *instance = (struct instance){
+        .self = {.size = sizeof instance->self, .host = &host, .run = &graph->run, .name = name},
+        .graph = graph,
+        .plugin = plugin,
+        .keys = keys,
+        .origin = name,
+        .options = pool_table_by_name(pool),
+        .counters = pool_list(pool),
+        .plan_notes = pool_list(pool),
+        .consumers = pool_list(pool),
+        .inputs = pool_list(pool),
+        .providers = pool_list(pool),
+        .files = pool_list(pool),
+        .where = pool_list(pool),
+        .actions = pool_list(pool),
+        .action_names = pool_list(pool),
+        .watermark = INT64_MIN,
+        .horizon = INT64_MIN,
+    };
+    if (!read_options(instance, error))
+        return NULL;
+    instance->self.state = instance->state = g_malloc0(plugin->api.state_size);
+    GPtrArray *lists[] = {NULL, graph->sources, graph->detectors, graph->actions};
+    g_ptr_array_add(lists[plugin->api.kind], instance);
+    g_hash_table_insert(graph->instances_by_name, (void *)name, instance);
+    return instance;
+}
+
+void instance_destroy(struct instance *instance)
+{
+    if (instance->created)
+        instance_tell(instance, destroy);
+    g_free(instance->state);
+    g_free(instance->failure);
+    FOR_EACH (char, note, instance->plan_notes)
+        g_free(note);
+    g_mutex_lock(&instance->graph->notes_lock);
+    FOR_EACH (struct counter, counter, instance->counters) {
+        g_free(counter->name);
+        g_free(counter);
+    }
+    g_ptr_array_set_size(instance->counters, 0);
+    g_mutex_unlock(&instance->graph->notes_lock);
+}
+
+const struct plugin *instance_enter(struct instance *instance)
+{
+    /* Only detectors are asked whether they are busy, and theirs is guarded by the stream's lock.
+     */
+    if (instance_kind(instance) == PAV_DETECTOR)
+        instance->in_callback = true;
+    return signals_blame(instance->plugin);
+}
+
+int32_t instance_leave(struct instance *instance, const struct plugin *outer, int32_t status)
+{
+    if (instance_kind(instance) == PAV_DETECTOR)
+        instance->in_callback = false;
+    signals_blame(outer);
+    return status;
+}
+
+static const char *place_of_key(const struct instance *instance, const char *key)
+{
+    const struct node *node = key ? node_get(instance->keys, key) : NULL;
+    const char *place = (node ? node : instance->keys)->place;
+    /* The rule's own text says more than "-r". */
+    return g_strcmp0(place, "-r") == 0 ? NULL : place;
+}
+
+void instance_error(const struct instance *instance, const char *key, GError **error,
+                    const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *text = g_strdup_vprintf(format, values);
+    va_end(values);
+    set_error(error, place_of_key(instance, key), "%s: %s", instance->origin, text);
+}
+
+char *instance_take_reason(struct instance *instance)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    return g_steal_pointer(&instance->failure);
+}
+
+bool instance_check(struct instance *instance, int32_t status, GError **error)
+{
+    if (status != PAV_ERROR)
+        return true;
+    g_autofree char *reason = instance_take_reason(instance);
+    /* Once it runs, a failure is no longer the fault of a line in the pipeline. */
+    const char *place = instance->failure_place;
+    if (!place && !instance->graph->started)
+        place = place_of_key(instance, NULL);
+    set_error(error, place, "%s: %s", instance->origin,
+              reason ? reason : "the plugin failed, and gave no reason");
+    return false;
+}
+
+void instance_supervise(struct instance *instance, int32_t status)
+{
+    g_autoptr(GError) error = NULL;
+    if (instance_check(instance, status, &error))
+        return;
+    say(PAV_LOG_ERROR, "%s", error->message);
+    struct graph *graph = instance->graph;
+    instance->retired = true;
+    graph->failed = true;
+
+    bool any_output_left = false;
+    FOR_EACH (const struct instance, action, graph->actions)
+        any_output_left |= !action->retired;
+    if (instance_kind(instance) != PAV_ACTION || !any_output_left)
+        graph_stop(graph, NULL);
+}
+
+void graph_stop(struct graph *graph, const char *reason)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->notes_lock);
+    if (atomic_exchange(&graph->stopping, true))
+        return;
+    graph->stop_reason = g_strdup(reason);
+    eventfd_write(graph->run.stop_fd, 1);
+}
+
+void host_stop(struct pav_instance *self, const char *reason)
+{
+    struct instance *instance = instance_of(self);
+    if (instance->plugin->api.flags & PAV_PLUGIN_IMMEDIATE)
+        instance->graph->cut = true;
+    graph_stop(instance->graph, reason);
+}
+
+void host_fail(struct pav_instance *self, const char *option, const char *message)
+{
+    struct instance *instance = instance_of(self);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    g_free(instance->failure);
+    instance->failure = g_strdup(message);
+    instance->failure_place = option ? place_of_key(instance, option) : NULL;
+}
+
+void host_log(struct pav_instance *self, uint32_t level, const char *message)
+{
+    struct instance *instance = instance_of(self);
+    struct graph *graph = instance->graph;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->notes_lock);
+    if (level == PAV_LOG_PLAN)
+        g_ptr_array_add(instance->plan_notes, g_strdup(message));
+    else if (level == PAV_LOG_SUMMARY)
+        g_ptr_array_add(graph->summary, g_strdup_printf("%s: %s", self->name, message));
+    else
+        say(level, "%s: %s", self->name, message);
+    if (level == PAV_LOG_ERROR)
+        graph->failed = true;
+}
+
+const struct pav_value *host_option(struct pav_instance *self, const char *name, uint32_t index)
+{
+    GArray *values = g_hash_table_lookup(instance_of(self)->options, name);
+    return values && index < values->len ? &g_array_index(values, struct pav_value, index) : NULL;
+}
+
+uint64_t *host_counter(struct pav_instance *self, const char *name)
+{
+    struct instance *instance = instance_of(self);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    FOR_EACH (struct counter, counter, instance->counters)
+        if (strcmp(counter->name, name) == 0)
+            return &counter->value;
+    struct counter *counter = g_new0(struct counter, 1);
+    counter->name = g_strdup(name);
+    g_ptr_array_add(instance->counters, counter);
+    return &counter->value;
+}
+
+static void visit_counters(struct instance *instance, pav_counter_visitor visit, void *context)
+{
+    const struct {
+        uint32_t kind;
+        const char *name;
+        const uint64_t *value;
+    } own[] = {
+        {PAV_SOURCE, "seen", &instance->seen},
+        {PAV_SOURCE, "lost", &instance->lost},
+        {PAV_DETECTOR, "findings", &instance->findings},
+        {PAV_ACTION, "overflowed", &instance->dropped},
+    };
+    const char *name = instance->self.name;
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        if (own[i].kind == instance_kind(instance))
+            visit(context, name, own[i].name, __atomic_load_n(own[i].value, __ATOMIC_RELAXED));
+
+    /* A copy, so that the visitor may call the services. */
+    g_mutex_lock(&instance->graph->notes_lock);
+    g_autoptr(GPtrArray) counters = g_ptr_array_copy(instance->counters, NULL, NULL);
+    g_mutex_unlock(&instance->graph->notes_lock);
+    FOR_EACH (const struct counter, counter, counters)
+        visit(context, name, counter->name, __atomic_load_n(&counter->value, __ATOMIC_RELAXED));
+}
+
+void host_each_counter(struct pav_instance *self, pav_counter_visitor visit, void *context)
+{
+    const struct graph *graph = instance_of(self)->graph;
+    const GPtrArray *lists[] = {graph->sources, graph->detectors, graph->actions};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        FOR_EACH (struct instance, instance, lists[i])
+            if (!instance->tentative)
+                visit_counters(instance, visit, context);
+}
+
+void host_need_stacks(struct pav_instance *self)
+{
+    instance_of(self)->needs_stacks = true;
+}
+
+void host_need_history(struct pav_instance *self, uint32_t points)
+{
+    instance_of(self)->needs_history = MIN(points, MAX_HISTORY);
+}

@@ -1,0 +1,73 @@
+#include "message.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+void set_error(GError **error, const char *place, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *text = g_strdup_vprintf(format, values);
+    va_end(values);
+    g_set_error(error, g_quark_from_static_string("pavcore"), 0, "%s%s%s", place ? place : "",
+                place ? ": " : "", text);
+}
+
+const char *suggest(struct pool *pool, const char *word, const GPtrArray *names, const char *plural)
+{
+    enum { MOST_LISTED = 30 };
+    struct pav_guess guess = {.word = word};
+    g_autoptr(GString) list = g_string_new(NULL);
+    FOR_EACH (const char, name, names) {
+        pav_guess_offer(&guess, name);
+        if (name_index <= MOST_LISTED)
+            g_string_append_printf(list, "%s%s", name_index > 0 ? ", " : "",
+                                   name_index < MOST_LISTED ? name : "...");
+    }
+    if (names->len == 0)
+        return pool_format(pool, "; there are no %s", plural);
+    if (!guess.best)
+        return pool_format(pool, "; the %s are: %s", plural, list->str);
+    return pool_format(pool, "; did you mean \"%s\"? The %s are: %s", guess.best, plural,
+                       list->str);
+}
+
+__attribute__((format(printf, 3, 0))) static void write_line(FILE *stream, const char *prefix,
+                                                             const char *format, va_list values)
+{
+    g_autofree char *text = g_strdup_vprintf(format, values);
+    g_autofree char *printable = pav_text_printable(text, strlen(text), true);
+    fprintf(stream, "%s%s\n", prefix, printable);
+}
+
+static const char *prefix_for(uint32_t level)
+{
+    const char *no_color = g_getenv("NO_COLOR");
+    bool colour = isatty(STDERR_FILENO) && !(no_color && *no_color);
+    switch (level) {
+    case PAV_LOG_ERROR:
+        return colour ? "pavcore: \033[1;31merror:\033[0m " : "pavcore: error: ";
+    case PAV_LOG_WARNING:
+        return colour ? "pavcore: \033[1;33mwarning:\033[0m " : "pavcore: warning: ";
+    case PAV_LOG_SUMMARY:
+        return "  ";
+    default:
+        return "pavcore: ";
+    }
+}
+
+void say(uint32_t level, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    write_line(stderr, prefix_for(level), format, values);
+    va_end(values);
+}
+
+void print_line(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    write_line(stdout, "", format, values);
+    va_end(values);
+}

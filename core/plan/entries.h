@@ -1,0 +1,15 @@
+/* Makes instances: from a pipeline's entries, and for the plugins that it uses undeclared. */
+#pragma once
+
+#include "graph.h"
+
+/* Instantiates an entry; `*instance` stays NULL if it is not enabled. */
+bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance **instance,
+                       GError **error);
+/* An instance with default options, apart from those that --set gives. */
+struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, const char *name,
+                             GError **error);
+/* Calls the plugin's `create`, and does what the core has to do around that. */
+bool entry_create(struct instance *instance, GError **error);
+/* Gives a detector the actions that take all findings, and learns what its actions need. */
+void entry_connect_actions(struct instance *detector);

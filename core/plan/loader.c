@@ -1,0 +1,185 @@
+#include "plan/loader.h"
+
+#include "config/pipeline.h"
+#include "message.h"
+#include "paths.h"
+
+#include <stdio.h>
+#include <sys/auxv.h>
+
+static struct plugin *add_plugin(struct loader *loader, const char *folder, const char *name)
+{
+    const char *path = pool_format(loader->pool, "%s/%s.so", folder, name);
+    FOR_EACH (struct plugin, known, loader->plugins)
+        if (strcmp(known->path, path) == 0)
+            return known;
+    struct plugin *plugin = pool_new(loader->pool, struct plugin, 1);
+    plugin->name = pool_text(loader->pool, name);
+    plugin->path = path;
+    g_ptr_array_add(loader->plugins, plugin);
+    return plugin;
+}
+
+static bool read_catalog(struct loader *loader, const char *folder, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(pool_format(loader->pool, "%s/catalog", folder), &text, NULL, NULL))
+        return refuse(error, folder, "pavcore's plugins are not here; install it again");
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char name[64], kind[64], package[64];
+        if (**line == '#' || sscanf(*line, "%63s %63s %63s", name, kind, package) != 3)
+            continue;
+        struct plugin *plugin = add_plugin(loader, folder, name);
+        plugin->package = pool_text(loader->pool, package);
+        for (uint32_t i = PAV_SOURCE; i <= PAV_ACTION; i++)
+            if (strcmp(kind, kind_name(i)) == 0)
+                plugin->api.kind = i;
+    }
+    return true;
+}
+
+static void add_folder(struct loader *loader, const char *folder)
+{
+    g_autofree char *resolved = realpath(folder, NULL);
+    if (!resolved)
+        return;
+    GPtrArray *names = path_list_stems(loader->pool, resolved, ".so");
+    FOR_EACH (const char, name, names)
+        add_plugin(loader, resolved, name);
+}
+
+struct loader *loader_new(struct pool *pool, const GPtrArray *folders, GError **error)
+{
+    struct loader *loader = pool_new(pool, struct loader, 1);
+    *loader = (struct loader){.pool = pool, .plugins = pool_list(pool)};
+    g_autofree char *resolved = realpath(path_of_plugins(pool), NULL);
+    const char *bundled = resolved ? resolved : path_of_plugins(pool);
+    if (!read_catalog(loader, bundled, error))
+        return NULL;
+
+    FOR_EACH (const char, folder, folders) {
+        /* Whoever may run a privileged pavcore must not get to choose its code. */
+        if (getauxval(AT_SECURE) || !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+            set_error(error, "--plugin-dir", "%s: %s", folder,
+                      getauxval(AT_SECURE)
+                          ? "not allowed, as pavcore is setuid or has file capabilities"
+                          : "there is no such folder");
+            return NULL;
+        }
+        add_folder(loader, folder);
+    }
+    const char *search_path = secure_getenv("PAVCORE_PLUGIN_PATH");
+    g_auto(GStrv) listed = g_strsplit(search_path ? search_path : "", ":", -1);
+    for (char **folder = listed; *folder; folder++)
+        if (g_path_is_absolute(*folder))
+            add_folder(loader, *folder);
+    add_folder(loader, bundled);
+    return loader;
+}
+
+/* An earlier plugin of the same name, which is the one that counts. */
+static const struct plugin *rival_of(const struct loader *loader, const struct plugin *plugin)
+{
+    FOR_EACH (const struct plugin, other, loader->plugins) {
+        if (other == plugin)
+            break;
+        if (strcmp(other->name, plugin->name) == 0)
+            return other;
+    }
+    return NULL;
+}
+
+bool loader_offers(struct loader *loader, struct plugin *plugin, uint32_t kind)
+{
+    if (kind && plugin->api.kind && plugin->api.kind != kind)
+        return false;
+    if (!plugin->tried) {
+        plugin_load(loader->pool, plugin);
+        const struct plugin *rival = plugin->problem ? NULL : rival_of(loader, plugin);
+        if (rival)
+            plugin->problem =
+                pool_format(loader->pool,
+                            "duplicate name: %s is called \"%s\" too; rename or remove one of them",
+                            rival->path, plugin->name);
+    }
+    return !plugin->problem && (!kind || plugin->api.kind == kind);
+}
+
+static bool answers_to(const struct plugin *plugin, const char *word,
+                       const struct pav_alias **found)
+{
+    FOR_EACH (const struct pav_alias, alias, plugin->aliases) {
+        if (g_ascii_strcasecmp(alias->name, word) == 0) {
+            *found = alias;
+            return true;
+        }
+    }
+    return g_ascii_strcasecmp(plugin->name, word) == 0;
+}
+
+const char *loader_describe_missing(struct loader *loader, uint32_t kind)
+{
+    const char *text = "";
+    FOR_EACH (const struct plugin, plugin, loader->plugins)
+        if (plugin->problem && (!kind || !plugin->api.kind || plugin->api.kind == kind))
+            text = pool_format(loader->pool, "%s\n  The plugin %s was not asked: %s", text,
+                               plugin->package ? plugin->name : plugin->path, plugin->problem);
+    return text;
+}
+
+/* Installing a plugin changes no pipeline, so a bundled one wins; two strangers are a mistake. */
+static bool check_unique(const struct loader *loader, const struct plugin *plugin, GError **error)
+{
+    FOR_EACH (const struct plugin, other, loader->plugins) {
+        if (other == plugin || strcmp(other->name, plugin->name) != 0)
+            continue;
+        if (!plugin->package)
+            return refuse(
+                error, NULL,
+                "duplicate name: both %s and %s are called \"%s\"; rename or remove one of them",
+                plugin->path, other->path, plugin->name);
+        say(PAV_LOG_WARNING, "ignoring %s: its name is a duplicate of the bundled %s; rename it",
+            other->path, plugin->path);
+    }
+    return true;
+}
+
+static bool check_usable(struct loader *loader, struct plugin *plugin, uint32_t kind,
+                         GError **error)
+{
+    if (!loader_offers(loader, plugin, 0))
+        return refuse(error, NULL, "cannot use the plugin \"%s\" (%s): %s", plugin->name,
+                      plugin->path, plugin->problem);
+    if (kind && plugin->api.kind != kind)
+        return refuse(error, NULL, "\"%s\" belongs with the %ss, not the %ss", plugin->name,
+                      kind_name(plugin->api.kind), kind_name(kind));
+    return check_unique(loader, plugin, error);
+}
+
+struct plugin *loader_find(struct loader *loader, uint32_t kind, const char *word,
+                           const struct pav_alias **alias, const GPtrArray *others, GError **error)
+{
+    *alias = NULL;
+    FOR_EACH (struct plugin, plugin, loader->plugins)
+        if (g_ascii_strcasecmp(plugin->name, word) == 0)
+            return check_usable(loader, plugin, kind, error) ? plugin : NULL;
+
+    GPtrArray *names = pool_list(loader->pool);
+    if (others)
+        g_ptr_array_extend(names, (GPtrArray *)others, NULL, NULL);
+    FOR_EACH (struct plugin, plugin, loader->plugins) {
+        if (!loader_offers(loader, plugin, kind))
+            continue;
+        if (answers_to(plugin, word, alias))
+            return check_unique(loader, plugin, error) ? plugin : NULL;
+        if (!g_ptr_array_find_with_equal_func(names, plugin->name, g_str_equal, NULL))
+            g_ptr_array_add(names, (void *)plugin->name);
+        FOR_EACH (const struct pav_alias, other, plugin->aliases)
+            g_ptr_array_add(names, (void *)other->name);
+    }
+    set_error(error, NULL, "unknown %s \"%s\"%s%s", kind_name(kind), word,
+              suggest(loader->pool, word, names, pool_format(loader->pool, "%ss", kind_name(kind))),
+              loader_describe_missing(loader, kind));
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* Finds plugins, and loads each only when there is a question for it. */
+#pragma once
+
+#include "pool.h"
+
+struct plugin {
+    const char *name; /* Its file's, until it is loaded. */
+    const char *path;
+    const char *package; /* NULL for a third party's. */
+    bool tried;
+    const char *problem;   /* Why it cannot be used, or NULL. */
+    struct pav_plugin api; /* With the members that it does not know zeroed. */
+    GPtrArray *options;    /* struct pav_option */
+    GPtrArray *aliases;    /* struct pav_alias */
+};
+
+struct loader {
+    struct pool *pool;
+    GPtrArray *plugins; /* In the order in which to ask them. */
+};
+
+struct loader *loader_new(struct pool *pool, const GPtrArray *folders, GError **error);
+/* Whether the plugin is usable and of this kind, or of any if that is 0. Loads it if need be. */
+bool loader_offers(struct loader *loader, struct plugin *plugin, uint32_t kind);
+/* By name or alias, in any case. `*alias` is set if it was one. `others` are further names to
+ * suggest, and may be NULL. */
+struct plugin *loader_find(struct loader *loader, uint32_t kind, const char *word,
+                           const struct pav_alias **alias, const GPtrArray *others, GError **error);
+/* Lines about the plugins of a kind that could not be asked, to end a message with. */
+const char *loader_describe_missing(struct loader *loader, uint32_t kind);
+
+/* Loads the plugin at plugin->path, or sets its `problem`. */
+void plugin_load(struct pool *pool, struct plugin *plugin);
+
+/* Copies a struct that starts with its size into one of this release's size. */
+void sized_copy(void *to, size_t size, const void *from);
+/* Copies each element of a plugin's list in the same way. */
+GPtrArray *sized_list(struct pool *pool, const void *list, size_t size);

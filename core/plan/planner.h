@@ -1,0 +1,14 @@
+/* Turns the command line and the pipeline into a wired graph, or says what is wrong with them. */
+#pragma once
+
+#include "config/arguments.h"
+#include "graph.h"
+
+struct graph *graph_new(struct pool *pool, struct pipeline *pipeline, struct loader *loader);
+/* Destroys the instances. The memory is the pool's. */
+void graph_destroy(struct graph *graph);
+
+bool plan_run(struct graph *graph, const GPtrArray *recordings, bool check_only, GError **error);
+/* Goes only as far as having the events that match `glob` declared. */
+bool plan_listing(struct graph *graph, const GPtrArray *recordings, const char *glob,
+                  GError **error);

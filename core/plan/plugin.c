@@ -1,0 +1,127 @@
+/* Loads one plugin, and checks what it says of itself. */
+#include "config/options.h"
+#include "plan/loader.h"
+#include "run/signals.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+void sized_copy(void *to, size_t size, const void *from)
+{
+    size_t known = MIN(size, *(const uint32_t *)from);
+    memset(mempcpy(to, from, known), 0, size - known);
+    *(uint32_t *)to = size;
+}
+
+GPtrArray *sized_list(struct pool *pool, const void *list, size_t size)
+{
+    GPtrArray *copies = pool_list(pool);
+    for (const char *at = list; at && *(const uint32_t *)at; at += *(const uint32_t *)at) {
+        void *copy = pool_alloc(pool, size);
+        sized_copy(copy, size, at);
+        g_ptr_array_add(copies, copy);
+    }
+    return copies;
+}
+
+/* The file, or the folder above it, that lets anyone replace the plugin; NULL if there is none. */
+static const char *unsafe_part(struct pool *pool, const char *path)
+{
+    for (char *part = pool_copy(pool, path, strlen(path)); *part; *strrchr(part, '/') = '\0') {
+        struct stat status;
+        if (stat(part, &status) == 0 && (status.st_mode & S_IWOTH) &&
+            !(S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX)))
+            return part;
+    }
+    return NULL;
+}
+
+static const char *check_options(struct pool *pool, const struct plugin *plugin)
+{
+    static const char *const reserved[] = {PAV_RESERVED_KEYS, NULL};
+    bool takes_files = false;
+    FOR_EACH (const struct pav_option, option, plugin->options) {
+        if (!option->name || !option_type_name(option->type))
+            return pool_format(pool, "its option number %u lacks a name or a known type",
+                               option_index + 1);
+        if (g_strv_contains(reserved, option->name))
+            return pool_format(pool, "its option \"%s\" has a name that the core reserves",
+                               option->name);
+        takes_files |= option->type == PAV_OPTION_FILES;
+    }
+    FOR_EACH (const struct pav_alias, alias, plugin->aliases)
+        if (!alias->name)
+            return "one of its aliases has no name";
+    return plugin->api.recognise && !takes_files
+               ? "it has `recognise`, but no PAV_OPTION_FILES option"
+               : NULL;
+}
+
+static const char *check_description(struct pool *pool, const struct plugin *plugin)
+{
+    const struct pav_plugin *api = &plugin->api;
+    if (api->abi_version != PAV_ABI_VERSION)
+        return pool_format(pool,
+                           "it was built for ABI version %u, and this pavcore has version %d; "
+                           "rebuild it against this pavcore's SDK",
+                           api->abi_version, PAV_ABI_VERSION);
+    if (!api->name || !*api->name || api->name[strspn(api->name, G_CSET_a_2_z G_CSET_DIGITS "-_")])
+        return "its name has to consist of lower-case letters, digits, - and _";
+    if (api->kind < PAV_SOURCE || api->kind > PAV_ACTION)
+        return "its kind is not PAV_SOURCE, PAV_DETECTOR or PAV_ACTION";
+    if (api->kind == PAV_SOURCE && !api->run)
+        return "it is a source, but lacks the callback `run`";
+    if (api->kind == PAV_DETECTOR && !api->consume)
+        return "it is a detector, but lacks the callback `consume`";
+    if (api->kind == PAV_ACTION && !api->finding && !api->row)
+        return "it is an action, but has neither of the callbacks `finding` and `row`";
+    return NULL;
+}
+
+static const char *load(struct pool *pool, struct plugin *plugin)
+{
+    g_autofree char *path = realpath(plugin->path, NULL);
+    if (!path)
+        return plugin->package ? pool_format(pool,
+                                             "it is not installed; install the package %s, or "
+                                             "build pavcore with the libraries that it needs",
+                                             plugin->package)
+                               : "there is no such file";
+    const char *unsafe = unsafe_part(pool, path);
+    unsafe = unsafe ? unsafe : unsafe_part(pool, plugin->path);
+    if (unsafe)
+        return pool_format(
+            pool, "its permissions are unsafe, as %s is writable by anyone; run chmod o-w on that",
+            unsafe);
+
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return pool_format(pool, "%s; install the library that it needs, or rebuild it", dlerror());
+    const struct pav_plugin *(*entry)(void) = dlsym(library, "pav_plugin_entry");
+    if (!entry)
+        return "it does not export the symbol pav_plugin_entry; define that, as <pavcore/plugin.h> "
+               "declares it";
+    const struct pav_plugin *description = entry();
+    if (!description || description->size < offsetof(struct pav_plugin, create))
+        return "pav_plugin_entry has to return a struct pav_plugin whose `size` is set";
+
+    struct pav_plugin known = plugin->api;
+    sized_copy(&plugin->api, sizeof plugin->api, description);
+    const char *problem = check_description(pool, plugin);
+    if (problem) {
+        plugin->api = known;
+        return problem;
+    }
+    plugin->name = plugin->api.name;
+    plugin->options = sized_list(pool, plugin->api.options, sizeof(struct pav_option));
+    plugin->aliases = sized_list(pool, plugin->api.aliases, sizeof(struct pav_alias));
+    return check_options(pool, plugin);
+}
+
+void plugin_load(struct pool *pool, struct plugin *plugin)
+{
+    const struct plugin *outer = signals_blame(plugin);
+    plugin->tried = true;
+    plugin->problem = load(pool, plugin);
+    signals_blame(outer);
+}

@@ -1,0 +1,316 @@
+#include "plan/search.h"
+
+#include "instance.h"
+#include "message.h"
+#include "plan/entries.h"
+#include "plan/wiring.h"
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+    for (; globs && *globs; globs++)
+        if (pav_name_matches(*globs, name))
+            return true;
+    return false;
+}
+
+static const char *key_of(const struct input *input)
+{
+    return instance_kind(input->owner) == PAV_ACTION ? "events" : "event";
+}
+
+/* ---- Functions ---- */
+
+static const struct plugin *plugin_for_function(const struct input *input, GError **error)
+{
+    struct graph *graph = input->owner->graph;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
+        if (!loader_offers(graph->loader, plugin, PAV_DETECTOR))
+            continue;
+        if (matches_any(plugin->api.functions, input->subject.function))
+            return plugin;
+        for (const char *const *name = plugin->api.functions; name && *name; name++)
+            g_ptr_array_add(names, (void *)*name);
+    }
+    instance_error(input->owner, key_of(input), error, "unknown function \"%s\"%s%s",
+                   input->subject.function,
+                   suggest(graph->pool, input->subject.function, names, "functions"),
+                   loader_describe_missing(graph->loader, PAV_DETECTOR));
+    return NULL;
+}
+
+/* Rules share a call, and so its work, unless a `where` or `by` goes into it. */
+static struct instance *same_call(const struct graph *graph, const char *call)
+{
+    FOR_EACH (struct instance, detector, graph->detectors)
+        if (detector->self.function && !detector->self.by && detector->where->len == 0 &&
+            strcmp(detector->self.subject, call) == 0)
+            return detector;
+    return NULL;
+}
+
+static bool instantiate_function(struct input *input, GError **error)
+{
+    struct instance *owner = input->owner;
+    struct graph *graph = owner->graph;
+    const struct plugin *plugin = plugin_for_function(input, error);
+    if (!plugin)
+        return false;
+    const char *call = ((const struct reading *)input->subject.readings->pdata[0])->event;
+    bool takes_over = (plugin->api.flags & PAV_PLUGIN_AGGREGATES) &&
+                      (input->flags & PAV_INPUT_MAIN) && (owner->self.by || owner->where->len > 0);
+    input->function = takes_over ? NULL : same_call(graph, call);
+    if (input->function)
+        return true;
+
+    struct instance *function = input->function = entry_imply(graph, plugin, call, error);
+    if (!function)
+        return false;
+    g_ptr_array_add(input->subject.arguments, NULL);
+    g_ptr_array_add(function->action_names, NULL);
+    ((struct node *)function->keys)->place = owner->keys->place;
+    function->origin = owner->origin;
+    function->self.subject = call;
+    function->self.function = input->subject.function;
+    function->self.arguments = (const char *const *)input->subject.arguments->pdata;
+    if (takes_over) {
+        function->self.by = owner->self.by;
+        function->where = owner->where;
+        owner->where = pool_list(graph->pool);
+    }
+    return entry_create(function, error);
+}
+
+bool search_functions(struct graph *graph, GError **error)
+{
+    FOR_EACH (struct input, input, graph->inputs) {
+        if (!input->subject.function || input->function)
+            continue;
+        if (!instantiate_function(input, error))
+            return false;
+        link_between(input->function, input->owner);
+    }
+    return true;
+}
+
+/* ---- Events ---- */
+
+/* Returns the source's best answer over the readings. */
+static int32_t ask_source(struct instance *source, struct input *input, GError **error)
+{
+    int32_t best = PAV_NO;
+    FOR_EACH (const struct reading, reading, input->subject.readings) {
+        int32_t status = source->plugin->api.find
+                             ? instance_call(source, find, reading->event, input->request)
+                             : PAV_NO;
+        g_autofree char *reason = instance_take_reason(source);
+        if (status == PAV_ERROR && !(input->flags & PAV_INPUT_OPTIONAL)) {
+            instance_error(input->owner, key_of(input), error, "%s",
+                           reason ? reason : "the source gave no reason");
+            return PAV_ERROR;
+        }
+        if (reason && status != PAV_OK && (!input->hint || reading_index > 0))
+            input->hint = pool_text(source->graph->pool, reason);
+        if (status == PAV_OK || status == PAV_LATER)
+            best = status;
+        if (status == PAV_OK || status == PAV_ERROR)
+            break;
+    }
+    if (best == PAV_LATER) {
+        input->expected = true;
+        link_between(source, input->owner);
+    }
+    if (best != PAV_NO)
+        source->tentative = false;
+    return best;
+}
+
+static bool is_offered(const struct plugin *plugin, const struct input *input)
+{
+    FOR_EACH (const struct reading, reading, input->subject.readings)
+        if (matches_any(plugin->api.offers, reading->event))
+            return true;
+    return false;
+}
+
+static struct instance *instance_of_plugin(const GPtrArray *instances, const struct plugin *plugin)
+{
+    FOR_EACH (struct instance, instance, instances)
+        if (instance->plugin == plugin && !instance->self.function)
+            return instance;
+    return NULL;
+}
+
+static struct instance *source_to_ask(struct graph *graph, const struct plugin *plugin,
+                                      GError **error)
+{
+    struct instance *source = instance_of_plugin(graph->sources, plugin);
+    if (source)
+        return source;
+    source = entry_imply(graph, plugin, plugin->name, error);
+    if (source)
+        source->tentative = true;
+    return source && entry_create(source, error) ? source : NULL;
+}
+
+static bool is_answered(const struct input *input)
+{
+    return input->bindings->len > 0 || input->reading || input->expected || input->problem;
+}
+
+static bool ask_undeclared_sources(struct graph *graph, struct input *input, GError **error)
+{
+    FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
+        if (is_answered(input))
+            break;
+        if (!loader_offers(graph->loader, plugin, PAV_SOURCE) || !is_offered(plugin, input))
+            continue;
+        struct instance *source = source_to_ask(graph, plugin, error);
+        if (!source || (source->tentative && ask_source(source, input, error) == PAV_ERROR))
+            return false;
+    }
+    return true;
+}
+
+static bool add_offering_detector(struct graph *graph, const struct input *input, GError **error)
+{
+    FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
+        if (!loader_offers(graph->loader, plugin, PAV_DETECTOR) || !is_offered(plugin, input) ||
+            instance_of_plugin(graph->detectors, plugin))
+            continue;
+        struct instance *detector = entry_imply(graph, plugin, plugin->name, error);
+        if (!detector)
+            return false;
+        g_ptr_array_add(detector->action_names, NULL);
+        return entry_create(detector, error);
+    }
+    return true;
+}
+
+/* A declared detector names its event after itself, perhaps only once its own inputs are bound. */
+static bool awaits_detector(struct input *input)
+{
+    FOR_EACH (const struct reading, reading, input->subject.readings) {
+        struct instance *named =
+            g_hash_table_lookup(input->owner->graph->instances_by_name, reading->event);
+        if (named && named != input->owner && instance_kind(named) == PAV_DETECTOR &&
+            !named->rule && named->inputs->len > 0) {
+            FOR_EACH (const struct input, own, named->inputs)
+                if (!own->searched || own->expected)
+                    return true;
+        }
+    }
+    return false;
+}
+
+static bool search_input(struct graph *graph, struct input *input, GError **error)
+{
+    input->searched = true;
+    if (input->function || (input->flags & PAV_INPUT_PASSIVE) || input->subject.readings->len == 0)
+        return true;
+    if (input->reading && !input->request && !strpbrk(input->reading->event, "*?["))
+        return true;
+
+    FOR_EACH (struct instance, source, graph->sources) {
+        int32_t status = source->tentative ? PAV_NO : ask_source(source, input, error);
+        if (status == PAV_ERROR)
+            return false;
+        if (status == PAV_OK && source->files->len == 0)
+            break;
+    }
+    if ((graph->run.flags & PAV_RUN_LIVE) && !ask_undeclared_sources(graph, input, error))
+        return false;
+    return is_answered(input) || (input->flags & PAV_INPUT_OPTIONAL) ||
+           add_offering_detector(graph, input, error);
+}
+
+static struct input *next_to_search(const struct graph *graph)
+{
+    struct input *waiting = NULL;
+    FOR_EACH (struct input, input, graph->inputs) {
+        if (!input->searched && !awaits_detector(input))
+            return input;
+        waiting = waiting || input->searched ? waiting : input;
+    }
+    if (waiting)
+        waiting->expected = true;
+    return waiting;
+}
+
+bool search_providers(struct graph *graph, GError **error)
+{
+    for (;;) {
+        if (!search_functions(graph, error))
+            return false;
+        wiring_settle(graph);
+        struct input *input = next_to_search(graph);
+        if (!input)
+            return true;
+        if (!search_input(graph, input, error))
+            return false;
+    }
+}
+
+bool search_for_listing(struct graph *graph, const char *glob, GError **error)
+{
+    if (graph->sources->len == 0)
+        FOR_EACH (struct plugin, plugin, graph->loader->plugins)
+            if (loader_offers(graph->loader, plugin, PAV_SOURCE) && plugin->api.offers &&
+                !source_to_ask(graph, plugin, error))
+                return false;
+    FOR_EACH (struct instance, source, graph->sources) {
+        int32_t status = instance_call(source, find, glob, NULL);
+        g_autofree char *reason = instance_take_reason(source);
+        if (status == PAV_ERROR && reason)
+            say(PAV_LOG_WARNING, "%s: %s", source->self.name, reason);
+    }
+    return true;
+}
+
+static const char *explain_unknown(const struct input *input, const char *name)
+{
+    struct graph *graph = input->owner->graph;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    struct pav_guess guess = {.word = name};
+    FOR_EACH (const struct event, event, graph->events) {
+        if (event->provider->self.function)
+            continue;
+        pav_guess_offer(&guess, event->public.name);
+        if (!g_ptr_array_find_with_equal_func(names, event->public.name, g_str_equal, NULL))
+            g_ptr_array_add(names, (void *)event->public.name);
+    }
+    const char *missing = loader_describe_missing(graph->loader, PAV_SOURCE);
+    if (input->hint)
+        return pool_format(graph->pool, ": %s", input->hint);
+    if (!(graph->run.flags & PAV_RUN_LIVE))
+        return suggest(graph->pool, name, names, "events in the input");
+    if (guess.best)
+        return pool_format(graph->pool, "; did you mean \"%s\"?", guess.best);
+    return pool_format(graph->pool, "; pavcore --list-events shows the events%s", missing);
+}
+
+bool search_check_input(const struct input *input, GError **error)
+{
+    const struct graph *graph = input->owner->graph;
+    if (input->reading || (input->flags & PAV_INPUT_OPTIONAL) ||
+        (input->expected && !graph->started))
+        return true;
+    if (input->problem) {
+        instance_error(input->owner,
+                       node_get(input->owner->keys, "field") ? "field" : key_of(input), error, "%s",
+                       input->problem);
+        return false;
+    }
+    /* If a function gave nothing, its own input says why. */
+    if (input->function)
+        return true;
+    const GPtrArray *readings = input->subject.readings;
+    const char *name = ((const struct reading *)readings->pdata[readings->len > 1])->event;
+    if (input->expected)
+        instance_error(input->owner, key_of(input), error, "no event \"%s\" ever appeared%s", name,
+                       explain_unknown(input, name));
+    else
+        instance_error(input->owner, key_of(input), error, "unknown event \"%s\"%s", name,
+                       explain_unknown(input, name));
+    return false;
+}

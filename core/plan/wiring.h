@@ -1,0 +1,29 @@
+/* Joins the events that providers declare to the inputs that consumers subscribe to. */
+#pragma once
+
+#include "graph.h"
+
+/* Binds whatever has been declared or subscribed to since the last call. A consumer that refuses an
+ * event is left retired, with its reason. */
+void wiring_settle(struct graph *graph);
+/* From now on, the demand for the events so far cannot change. */
+void wiring_finalise(struct graph *graph);
+struct link *link_between(struct instance *provider, struct instance *consumer);
+bool event_answers_to(const struct event *event, const char *pattern);
+
+/* Works out the fields and tests of an input for an event. Returns NULL, or why it does not fit. */
+const char *binding_resolve(struct binding *binding, const struct reading *reading);
+/* Finds the fields for the wants that have been added since. Returns as above. */
+const char *binding_resolve_wants(struct binding *binding);
+/* Works out from its bindings what is demanded of an event, unless that is final. */
+void demand_update(struct event *event);
+
+uint32_t host_subscribe(struct pav_instance *self, const char *subject, uint32_t flags);
+void host_add_flags(struct pav_instance *self, uint32_t input, uint32_t flags);
+uint32_t host_want(struct pav_instance *self, uint32_t input, const char *field, uint32_t role,
+                   uint32_t flags);
+void host_require(struct pav_instance *self, uint32_t input, const char *field, uint32_t op,
+                  const char *value);
+void host_request(struct pav_instance *self, uint32_t input, const char *const *lines);
+const struct pav_event *host_declare(struct pav_instance *self,
+                                     const struct pav_declaration *declaration);

@@ -1,0 +1,14 @@
+/* Rows that outlive their batch. */
+#pragma once
+
+#include "graph.h"
+
+/* Copies a row out of a batch that its provider is emitting. */
+const struct pav_row *row_new(const struct binding *binding, const struct pav_batch *batch,
+                              uint32_t row);
+/* About how many bytes it holds. */
+size_t row_weight(const struct pav_row *row);
+
+const struct pav_row *row_ref(const struct pav_row *row);
+void row_unref(const struct pav_row *row);
+const struct pav_frames *row_frames(const struct pav_row *row);

@@ -1,0 +1,141 @@
+#include "run/summary.h"
+
+#include "instance.h"
+#include "message.h"
+
+#include <inttypes.h>
+#include <json-glib/json-glib.h>
+
+enum { MOST_LINES = 20 };
+
+#define TOTAL(instances, member) total(instances, offsetof(struct instance, member))
+
+static uint64_t total(const GPtrArray *instances, size_t offset)
+{
+    uint64_t sum = 0;
+    FOR_EACH (const char, instance, instances)
+        sum += *(const uint64_t *)(instance + offset);
+    return sum;
+}
+
+uint64_t summary_findings(const struct graph *graph)
+{
+    return TOTAL(graph->detectors, findings);
+}
+
+static uint64_t count_lost(const struct graph *graph)
+{
+    return TOTAL(graph->sources, lost) + TOTAL(graph->detectors, lost);
+}
+
+static uint64_t count_suppressed(const struct graph *graph)
+{
+    uint64_t sum = 0;
+    FOR_EACH (const struct instance, action, graph->actions)
+        FOR_EACH (const struct counter, counter, action->counters)
+            sum += strcmp(counter->name, "suppressed") == 0 ? counter->value : 0;
+    return sum;
+}
+
+/* By name, since one name may have been declared several times. */
+static JsonObject *count_events(const struct graph *graph)
+{
+    JsonObject *counts = json_object_new();
+    FOR_EACH (const struct event, event, graph->events) {
+        if (instance_kind(event->provider) != PAV_SOURCE || event->provider->tentative ||
+            (event->seen == 0 && event->bindings->len == 0))
+            continue;
+        g_autofree char *name = g_utf8_make_valid(event->public.name, -1);
+        json_object_set_int_member(counts, name,
+                                   json_object_get_int_member_with_default(counts, name, 0) +
+                                       (gint64)event->seen);
+    }
+    return counts;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_census(const struct graph *graph)
+{
+    g_autoptr(JsonObject) counts = count_events(graph);
+    g_autoptr(GList) names = json_object_get_members(counts);
+    for (const GList *name = names; name; name = name->next)
+        say(PAV_LOG_SUMMARY, "%12" PRId64 "  %s", json_object_get_int_member(counts, name->data),
+            (char *)name->data);
+}
+
+static void print_detectors(const struct graph *graph)
+{
+    guint lines = 0;
+    FOR_EACH (const struct instance, detector, graph->detectors) {
+        bool worth_a_line =
+            detector->findings > 0 || (detector->rule && graph->detectors->len <= MOST_LINES);
+        if (worth_a_line && lines++ < MOST_LINES)
+            say(PAV_LOG_SUMMARY, "%s: %" PRIu64 " finding%s%s%s", detector->self.name,
+                detector->findings, plural(detector->findings), detector->rule ? " of " : "",
+                detector->rule ? detector->rule : "");
+    }
+    if (lines > MOST_LINES)
+        say(PAV_LOG_SUMMARY, "and %u more with findings; see --stats", lines - MOST_LINES);
+}
+
+void summary_print(const struct graph *graph, int64_t elapsed, int command_status)
+{
+    uint64_t seen = TOTAL(graph->sources, seen), found = summary_findings(graph);
+    say(PAV_LOG_NOTE,
+        "%" PRIu64 " event%s seen, %" PRIu64 " lost, %" PRIu64 " found, %" PRIu64
+        " suppressed, in %.2f s",
+        seen, plural(seen), count_lost(graph), found, count_suppressed(graph),
+        (double)elapsed / PAV_SECOND);
+    if (graph->stop_reason)
+        say(PAV_LOG_SUMMARY, "stopped: %s", graph->stop_reason);
+    if (command_status)
+        say(PAV_LOG_SUMMARY, "the command failed with status %d", command_status);
+    if (graph->census)
+        print_census(graph);
+    print_detectors(graph);
+    FOR_EACH (const struct instance, action, graph->actions)
+        if (action->dropped > 0)
+            say(PAV_LOG_SUMMARY, "%s: missed %" PRIu64 " findings or events, as it %s",
+                action->self.name, action->dropped,
+                action->retired ? "had failed"
+                                : "could not keep up; `overflow: wait` makes capture wait for it");
+    FOR_EACH (const char, line, graph->summary)
+        say(PAV_LOG_SUMMARY, "%s", line);
+}
+
+static JsonObject *describe_instances(const GPtrArray *instances)
+{
+    JsonObject *all = json_object_new();
+    FOR_EACH (const struct instance, instance, instances) {
+        if (instance->tentative)
+            continue;
+        JsonObject *one = json_object_new(), *counters = json_object_new();
+        if (instance_kind(instance) == PAV_DETECTOR)
+            json_object_set_int_member(one, "findings", (gint64)instance->findings);
+        if (instance->dropped > 0)
+            json_object_set_int_member(one, "overflowed", (gint64)instance->dropped);
+        FOR_EACH (const struct counter, counter, instance->counters)
+            json_object_set_int_member(counters, counter->name, (gint64)counter->value);
+        json_object_set_object_member(one, "counters", counters);
+        g_autofree char *name = g_utf8_make_valid(instance->self.name, -1);
+        json_object_set_object_member(all, name, one);
+    }
+    return all;
+}
+
+bool summary_write_stats(const struct graph *graph, FILE *file)
+{
+    g_autoptr(JsonObject) stats = json_object_new();
+    json_object_set_object_member(stats, "events", count_events(graph));
+    json_object_set_int_member(stats, "lost", (gint64)count_lost(graph));
+    json_object_set_object_member(stats, "sources", describe_instances(graph->sources));
+    json_object_set_object_member(stats, "detectors", describe_instances(graph->detectors));
+    json_object_set_object_member(stats, "actions", describe_instances(graph->actions));
+    g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), stats);
+    g_autofree char *text = json_to_string(root, TRUE);
+    return fprintf(file, "%s\n", text) >= 0 && fflush(file) == 0;
+}
