@@ -1,0 +1,15 @@
+/* The running kernel's tracefs. */
+#pragma once
+
+#include "tracepoint.h"
+
+/* Where tracefs is, mounting it if root finds it unmounted. The text lives for ever. Without access
+ * it returns NULL, and the error says how to get it. */
+const char *tracefs_root(GError **error);
+
+/* The names, as "system:event" and sorted, that `pattern` means; perhaps none. It may be a glob. */
+GPtrArray *tracefs_match(const char *root, const char *pattern);
+/* The format of "system:event"; NULL if there is no such event. */
+struct tracepoint *tracefs_load(const char *root, const char *name);
+/* The event that a mistyped name was meant to be, to be freed; or NULL. */
+char *tracefs_suggest(const char *root, const char *name);
