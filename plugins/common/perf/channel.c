@@ -1,0 +1,72 @@
+/* The table of channels and their ids. */
+#include "channel.h"
+
+static void free_channel(void *data)
+{
+    struct channel *channel = data;
+    g_clear_pointer(&channel->waiting, g_array_unref);
+    g_free(channel);
+}
+
+void channels_init(struct channels *channels)
+{
+    channels->all = g_ptr_array_new_with_free_func(free_channel);
+    channels->origins = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+}
+
+void channels_clear(struct channels *channels)
+{
+    g_ptr_array_unref(channels->all);
+    g_hash_table_unref(channels->origins);
+}
+
+struct channel *channels_add(struct channels *channels, const struct perf_event_attr *attr)
+{
+    struct channel *channel = g_new0(struct channel, 1);
+    channel->attr = *attr;
+    channel->layout = layout_of(attr);
+    g_ptr_array_add(channels->all, channel);
+
+    const struct layout *first = channels->first_layout;
+    if (!first) {
+        channels->first_layout = &channel->layout;
+        channels->alike = true;
+        channels->only.channel = channel;
+        return channel;
+    }
+    channels->alike &= first->time == channel->layout.time && first->cpu == channel->layout.cpu;
+    if (first->id)
+        channels->only.channel = NULL;
+    return channel;
+}
+
+void channels_add_id(struct channels *channels, struct origin origin)
+{
+    struct origin *copy = g_memdup2(&origin, sizeof origin);
+    g_hash_table_replace(channels->origins, &copy->id, copy);
+    channels->cache[origin.id % ORIGIN_CACHE_SIZE] = origin;
+}
+
+void channels_remove_id(struct channels *channels, uint64_t id)
+{
+    g_hash_table_remove(channels->origins, &id);
+    channels->cache[id % ORIGIN_CACHE_SIZE].channel = NULL;
+}
+
+const struct origin *channels_look_up(struct channels *channels, uint64_t id)
+{
+    const struct origin *origin = g_hash_table_lookup(channels->origins, &id);
+    if (origin)
+        channels->cache[id % ORIGIN_CACHE_SIZE] = *origin;
+    return origin;
+}
+
+struct origin channels_of_record(struct channels *channels, const uint8_t *record)
+{
+    uint16_t back = channels->first_layout->trailer.id;
+    uint16_t size = record_size(record);
+    const struct origin *origin = NULL;
+    if (back && size >= RECORD_HEADER_SIZE + back)
+        origin = channels_look_up(channels, load_u64(record + size - back));
+    return origin ? *origin : (struct origin){.channel = channels->all->pdata[0]};
+}

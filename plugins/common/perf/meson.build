@@ -1,0 +1,19 @@
+common_perf_needs = [common_tracepoints, symbols]
+common_perf = declare_dependency(
+  link_with: static_library(
+    'perf',
+    files(
+      'channel.c',
+      'counters.c',
+      'order.c',
+      'record.c',
+      'rows.c',
+      'stacks.c',
+      'stream.c',
+      'threads.c',
+    ),
+    dependencies: [plugin_base, common_perf_needs],
+    pic: true,
+  ),
+  dependencies: common_perf_needs,
+)

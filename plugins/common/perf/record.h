@@ -1,0 +1,108 @@
+/* The kernel's perf records, as a ring or a perf.data holds them. No record need be aligned. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/symbols/symbols.h"
+
+enum {
+    RECORD_HEADER_SIZE = sizeof(struct perf_event_header),
+    RECORD_MAX_SIZE = UINT16_MAX,
+    RECORD_FIRST_TOOL_TYPE = 64 /* From here on, records are the perf program's own. */
+};
+
+static inline uint16_t load_u16(const uint8_t *bytes)
+{
+    uint16_t number;
+    memcpy(&number, bytes, sizeof number);
+    return number;
+}
+
+static inline uint32_t load_u32(const uint8_t *bytes)
+{
+    uint32_t number;
+    memcpy(&number, bytes, sizeof number);
+    return number;
+}
+
+static inline uint64_t load_u64(const uint8_t *bytes)
+{
+    uint64_t number;
+    memcpy(&number, bytes, sizeof number);
+    return number;
+}
+
+static inline uint32_t record_type(const uint8_t *record)
+{
+    return load_u32(record + offsetof(struct perf_event_header, type));
+}
+
+static inline uint16_t record_misc(const uint8_t *record)
+{
+    return load_u16(record + offsetof(struct perf_event_header, misc));
+}
+
+static inline uint16_t record_size(const uint8_t *record)
+{
+    return load_u16(record + offsetof(struct perf_event_header, size));
+}
+
+/* Where an event's records keep their parts; 0 for a part that they lack. */
+struct layout {
+    /* In a sample, from its start. `pid` is followed by the tid. */
+    uint16_t id, ip, pid, time, addr, cpu, period;
+    uint16_t raw;        /* Also 0 if something of varying size comes first. */
+    uint16_t fixed_size; /* No sample is shorter. */
+    /* In any other record, back from its end. */
+    struct {
+        uint16_t id, pid, time, cpu, size;
+    } trailer;
+};
+
+struct layout layout_of(const struct perf_event_attr *attr);
+
+/* The parts of a sample that vary in size. What is missing or cut short is NULL. */
+struct sample {
+    const uint8_t *raw;
+    uint32_t raw_size;
+    const uint8_t *stack_copy; /* Its size, the bytes, and the size of those in use. */
+    struct capture capture;
+};
+
+/* The record has at least layout->fixed_size bytes. */
+void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
+                  const struct layout *layout);
+
+/* The tracepoint's own record within a sample; NULL if it has none. */
+static inline const uint8_t *sample_raw(const uint8_t *record, const struct perf_event_attr *attr,
+                                        const struct layout *layout, uint32_t *size)
+{
+    if (layout->raw) {
+        uint32_t start = layout->raw + sizeof(uint32_t);
+        *size = load_u32(record + layout->raw);
+        return *size <= record_size(record) - start ? record + start : NULL;
+    }
+    struct sample sample;
+    sample_parse(&sample, record, attr, layout);
+    *size = sample.raw_size;
+    return sample.raw;
+}
+
+/* The body of a FORK or EXIT. */
+struct task_record {
+    int32_t pid, parent_pid, tid, parent_tid;
+};
+
+/* The body of a COMM. */
+struct comm_record {
+    int32_t pid, tid;
+    const char *comm;
+};
+
+/* Each returns false if the record is too short for its type. Text points into the record. */
+bool task_record_parse(struct task_record *task, const uint8_t *record);
+bool comm_record_parse(struct comm_record *comm, const uint8_t *record);
+bool mmap_record_parse(struct mapping *mapping, int32_t *pid, const uint8_t *record);

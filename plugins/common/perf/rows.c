@@ -1,0 +1,154 @@
+/* Builds batches from samples. */
+#include "counters.h"
+#include "stacks.h"
+#include "stream.h"
+
+enum { TEXT_CHUNK_SIZE = 16 * 1024 };
+
+void rows_init(struct rows *rows, struct pav_instance *self)
+{
+    rows->texts = g_string_chunk_new(TEXT_CHUNK_SIZE);
+    rows->writer = pav_writer_new(self);
+}
+
+void rows_clear(struct rows *rows)
+{
+    for (uint32_t i = 0; i < rows->n_columns; i++)
+        g_free(rows->columns[i]);
+    g_free(rows->columns);
+    g_string_chunk_free(rows->texts);
+    pav_writer_free(rows->writer);
+}
+
+static void add_columns(struct rows *rows, uint32_t n_columns)
+{
+    rows->columns = g_renew(struct pav_value *, rows->columns, n_columns);
+    while (rows->n_columns < n_columns)
+        rows->columns[rows->n_columns++] = g_new(struct pav_value, PAV_BATCH_ROWS);
+}
+
+static struct pav_value int_at(const uint8_t *record, uint16_t offset)
+{
+    return offset ? pav_int((int32_t)load_u32(record + offset)) : pav_none();
+}
+
+static struct pav_value task_value(struct stream *stream, const struct layout *layout,
+                                   const uint8_t *record, enum task_field field)
+{
+    if (field == TASK_CPU)
+        return int_at(record, layout->cpu);
+    if (field == TASK_PID || !layout->pid)
+        return int_at(record, layout->pid);
+    struct pav_value tid = int_at(record, layout->pid + sizeof(int32_t));
+    if (field == TASK_TID)
+        return tid;
+    const char *comm = threads_get(&stream->threads, (int32_t)tid.as.i)->comm;
+    return pav_text(*comm ? comm : NULL);
+}
+
+static struct pav_value counter_value(const struct channel *channel, const uint8_t *record,
+                                      enum counter_field field)
+{
+    const struct layout *layout = &channel->layout;
+    if (field == COUNTER_PERIOD && layout->period)
+        return pav_uint(load_u64(record + layout->period));
+    if (field == COUNTER_PERIOD)
+        return channel->attr.freq ? pav_none() : pav_uint(channel->attr.sample_period);
+    uint16_t offset = field == COUNTER_IP ? layout->ip : layout->addr;
+    return offset ? pav_uint(load_u64(record + offset)) : pav_none();
+}
+
+static inline void decode_field(struct stream *stream, const struct channel *channel,
+                                const uint8_t *record, uint32_t field, struct pav_value *value)
+{
+    const struct tracepoint *tracepoint = channel->tracepoint;
+    uint32_t n_own = tracepoint ? tracepoint->n_fields : N_COUNTER_FIELDS;
+    if (field >= n_own) {
+        *value = task_value(stream, &channel->layout, record, field - n_own);
+    } else if (!tracepoint) {
+        *value = counter_value(channel, record, field);
+    } else {
+        uint32_t size;
+        const uint8_t *raw = sample_raw(record, &channel->attr, &channel->layout, &size);
+        *value = raw ? tracepoint_decode(&tracepoint->fields[field], raw, size, stream->rows.texts)
+                     : pav_none();
+    }
+}
+
+void rows_add(struct stream *stream, const struct channel *channel, const uint8_t *record,
+              const uint8_t *twin)
+{
+    struct rows *rows = &stream->rows;
+    const struct pav_event *event = channel->event;
+    if (G_UNLIKELY(event->n_fields > rows->n_columns))
+        add_columns(rows, event->n_fields);
+    uint32_t row = rows->count++;
+    rows->times[row] = stream->now;
+    rows->ids[row] = event->id;
+    rows->samples[row].channel = channel;
+    rows->samples[row].record = record;
+    rows->samples[row].twin = twin;
+    for (uint64_t i = 0; i < event->n_wanted; i++) {
+        uint32_t field = event->wanted[i];
+        decode_field(stream, channel, record, field, &rows->columns[field][row]);
+    }
+    if (rows->count == PAV_BATCH_ROWS)
+        rows_flush(stream);
+}
+
+static void expand_row(void *context, uint32_t row, struct pav_value *values)
+{
+    struct stream *stream = context;
+    const struct channel *channel = stream->rows.samples[row].channel;
+    for (uint32_t field = 0; field < channel->event->n_fields; field++)
+        decode_field(stream, channel, stream->rows.samples[row].record, field, &values[field]);
+}
+
+static struct pav_stack *stack_of_row(void *context, uint32_t row)
+{
+    struct stream *stream = context;
+    const struct channel *channel = stream->rows.samples[row].channel;
+    const uint8_t *record = stream->rows.samples[row].record;
+    const uint8_t *twin = stream->rows.samples[row].twin;
+    if (!channel->partner)
+        return stream_stack(stream, channel, record);
+    if (twin)
+        return stream_stack(stream, channel->partner, twin);
+    return stacks_promise(stream, channel, record, rows_serial(&stream->rows, row));
+}
+
+static void note_status(struct stream *stream, int32_t status)
+{
+    if (stream->status == PAV_OK)
+        stream->status = status;
+}
+
+void rows_flush(struct stream *stream)
+{
+    struct rows *rows = &stream->rows;
+    note_status(stream, pav_writer_flush(rows->writer));
+    if (rows->count == 0)
+        return;
+    struct pav_batch batch = {
+        .size = sizeof batch,
+        .n_rows = rows->count,
+        .times = rows->times,
+        .ids = rows->ids,
+        .columns = (const struct pav_value *const *)rows->columns,
+        .context = stream,
+        .expand = expand_row,
+        .stack = stack_of_row,
+    };
+    note_status(stream, stream->self->host->emit(stream->self, &batch));
+    rows->n_flushed += rows->count;
+    rows->count = 0;
+    g_string_chunk_clear(rows->texts);
+}
+
+void stream_emit(struct stream *stream, const struct pav_event *event, int64_t time,
+                 const struct pav_value *values, struct pav_stack *stack)
+{
+    if (stream->rows.count > 0)
+        rows_flush(stream);
+    note_status(stream, pav_writer_add(stream->rows.writer, event, time, values, stack));
+}

@@ -1,0 +1,101 @@
+/* Turns perf records into batches of events, for the live source and for recordings alike.
+ *
+ * A source describes its perf events as channels, scans records in as it gets them, and says up to
+ * which time none is still to come. The stream then takes them in time order: it follows threads
+ * and mappings, makes rows of samples, and reports loss. */
+#pragma once
+
+#include "channel.h"
+#include "order.h"
+#include "rows.h"
+#include "threads.h"
+
+/* A record at its turn, as an observer sees it. */
+struct moment {
+    const uint8_t *record;
+    const struct channel *channel;
+    int64_t time;
+    int32_t pid, tid, cpu; /* Of the thread that caused it; -1 if unknown. */
+};
+
+/* Derives events of its own from the stream, and adds them with stream_emit. */
+struct observer {
+    void *context;
+    /* A sample of a channel with a `tag`, or any record that is no sample, once threads and
+     * mappings have been brought up to date with it. */
+    void (*record)(void *context, const struct moment *moment);
+    /* All records up to `time` have been taken; with `last`, all that there are. May be NULL. */
+    void (*reach)(void *context, int64_t time, bool last);
+};
+
+/* A time in which one CPU's records may be missing. */
+struct gap {
+    int64_t from, to;
+};
+
+#define STREAM_MAX_CPUS 4096
+
+struct stream {
+    struct pav_instance *self;
+    struct channels channels;
+    struct threads threads;
+    struct symbols *symbols;
+    struct block_pool pool;
+    struct observer observer; /* Optional. */
+
+    /* The source sets these before the first record. */
+    int32_t ignored_pid; /* Whose samples are left out; 0 for nobody's. */
+    bool sets_origin;    /* The run starts at the first sample, */
+    int64_t unix_offset; /* and this, unless it is 0, leads from there to the wall clock. */
+
+    /* Before stream_finish: all the rows that the kernel says it dropped. LOST records tell of
+     * fewer, since a ring that stays full never gets one. */
+    uint64_t lost_in_total;
+
+    /* The source reads these. */
+    int32_t status;     /* PAV_OK, until the core says otherwise. */
+    int64_t newest;     /* The latest time scanned. */
+    int64_t now;        /* The latest time taken, on the run's axis. May be set, to start later. */
+    uint64_t malformed; /* Records that were too short, or of no known channel. */
+    bool saw_selected;  /* Whether threads_select has let a sample through. */
+
+    /* The rest is private. */
+    struct order order;
+    struct rows rows;
+    bool started;
+    uint64_t lost;   /* Rows that LOST records have told of. */
+    int64_t shift;   /* From the records' clock to the axis. */
+    int64_t scanned; /* The time of the record scanned last. */
+    int64_t scanned_on_cpu[STREAM_MAX_CPUS];
+    GArray *gaps;       /* Sorted by `from`. */
+    int64_t next_check; /* When the start, or a gap, next needs attention. */
+    uint64_t void_row;  /* Calls that opened up to this row may have ended unseen. */
+};
+
+/* `symfs` and `live` are as for symbols_new. */
+struct stream *stream_new(struct pav_instance *self, const char *symfs, bool live);
+/* Its stacks must all have been released, so wait for `destroy`. Takes NULL. */
+void stream_free(struct stream *stream);
+
+/* Takes in the whole kernel records at the start of `bytes`, which lie in `block`. Returns their
+ * size: it stops at one that is cut short, impossible, or the perf program's own. */
+size_t stream_scan(struct stream *stream, struct block *block, const uint8_t *bytes, size_t size);
+/* Whether a record that is all there is one that stream_scan would take. */
+bool stream_accepts(struct stream *stream, const uint8_t *record);
+/* Tells of a time in which rows may have been dropped. LOST records need no such call. */
+void stream_add_gap(struct stream *stream, struct gap gap);
+/* Emits all that is no newer than `horizon`. Returns as host->emit. */
+int32_t stream_release(struct stream *stream, int64_t horizon);
+/* Likewise, and promises the core that nothing older will come. For a live source. */
+int32_t stream_advance(struct stream *stream, int64_t horizon);
+/* Emits all that is left. */
+int32_t stream_finish(struct stream *stream);
+
+/* ---- For an observer ------------------------------------------------------------------------- */
+
+/* Adds a row, as pav_writer_add does, in order with the stream's own. */
+void stream_emit(struct stream *stream, const struct pav_event *event, int64_t time,
+                 const struct pav_value *values, struct pav_stack *stack);
+/* A new stack from a sample; NULL if it holds no address. */
+struct pav_stack *stream_stack(struct stream *stream, const struct channel *channel,
+                               const uint8_t *record);
