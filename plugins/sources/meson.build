@@ -1,3 +1,4 @@
 # One folder for each plugin.
 subdir('exec')
 subdir('perf')
+subdir('table')

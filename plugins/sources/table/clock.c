@@ -1,0 +1,213 @@
+#include "clock.h"
+
+#include "amount.h"
+#include "common/parse/number.h"
+
+#include <math.h>
+
+#define DAY (86400 * PAV_SECOND)
+#define SPREADSHEET_EPOCH (-25569 * DAY)
+
+static bool parse_number(const char *text, size_t length, int64_t unit, int64_t *time)
+{
+    char plain[AMOUNT_LONGEST];
+    if (number_parse_time(text, length, unit, time))
+        return true;
+    if (length >= sizeof plain)
+        return false;
+    *(char *)mempcpy(plain, text, length) = '\0';
+    if (number_parse_time(g_strdelimit(plain, ",", '.'), length, unit, time))
+        return true;
+    struct pav_value value;
+    enum pav_dimension dimension = PAV_PLAIN;
+    if (pav_quantity_parse(plain, &value, &dimension) || dimension != PAV_DURATION ||
+        value.kind != PAV_INT)
+        return false;
+    *time = value.as.i;
+    return true;
+}
+
+/* The word, alone or with a unit after it, as in `time_ms` or `Time [s]`. */
+static bool is_called(const struct column *column, const char *word)
+{
+    size_t length = strlen(word);
+    if (g_ascii_strncasecmp(column->name, word, length) != 0)
+        return false;
+    const char *rest = column->name + length;
+    return !*rest ||
+           (column->unit && !strpbrk(rest + strspn(rest, " _"), " _") && strchr(" _[(", *rest));
+}
+
+/* Most of them, since there may be a row of units or of totals. */
+static bool holds_dates(const struct column *column, struct date_reader *dates)
+{
+    guint n_dates = 0;
+    for (guint i = 0; i < column->sample->len; i++) {
+        const char *text = column->sample->pdata[i];
+        int64_t time = 0;
+        /* Eight bare digits are more often a count. */
+        if (text[strspn(text, "0123456789")] || is_called(column, "date"))
+            n_dates += date_parse(dates, text, strlen(text), &time) != DATE_INVALID;
+    }
+    return n_dates > 0 && 2 * n_dates >= column->sample->len;
+}
+
+/* A `time` that often steps back is how long something took. */
+static bool mostly_rises(const struct column *column)
+{
+    enum { MOST_FALLS_IN_TEN = 2 };
+    guint falls = 0;
+    double previous = -INFINITY;
+    for (guint i = 0; i < column->sample->len; i++) {
+        g_autofree char *text = g_strdelimit(g_strdup(column->sample->pdata[i]), ",", '.');
+        struct pav_value value;
+        if (pav_quantity_parse(text, &value, &(enum pav_dimension){0}))
+            continue;
+        falls += pav_to_double(&value) < previous;
+        previous = pav_to_double(&value);
+    }
+    return isfinite(previous) && 10 * falls <= MOST_FALLS_IN_TEN * column->sample->len;
+}
+
+static int64_t unit_named(const char *name)
+{
+    g_autofree char *one = g_strconcat("1", name, NULL);
+    struct pav_value value;
+    enum pav_dimension dimension = PAV_PLAIN;
+    bool known = !pav_quantity_parse(one, &value, &dimension) && dimension == PAV_DURATION;
+    return known ? value.as.i : 0;
+}
+
+static double first_number(const struct column *column)
+{
+    struct pav_value value;
+    for (guint i = 0; i < column->sample->len; i++)
+        if (number_scan(column->sample->pdata[i], strlen(column->sample->pdata[i]), &value) > 0)
+            return pav_to_double(&value);
+    return 0;
+}
+
+/* Unless told, seconds; but what would then lie beyond the year 2200 counts something smaller. */
+static void choose_unit(struct clock *clock, struct pav_instance *self)
+{
+    static const double earliest_unix = 1e17;
+    static const double latest_unix = 7.3e18;
+    const char *option = pav_option_text(self, "time-unit");
+    double first = first_number(clock->column);
+    clock->unit = unit_named(option ? option : clock->column->unit);
+    if (clock->unit == 0)
+        for (clock->unit = PAV_SECOND;
+             clock->unit > 1 && first * (double)clock->unit > latest_unix;)
+            clock->unit /= 1000;
+    clock->epoch = clock->unit == DAY ? SPREADSHEET_EPOCH : 0;
+    clock->is_unix = first * (double)clock->unit + (double)clock->epoch >= earliest_unix;
+}
+
+static const struct column *find_called(const struct columns *columns, const char *word)
+{
+    for (uint32_t i = 0; i < columns->count; i++)
+        if (columns->all[i]->sample->len > 0 && is_called(columns->all[i], word))
+            return columns->all[i];
+    return NULL;
+}
+
+static const struct column *guess_column(struct clock *clock, const struct columns *columns)
+{
+    static const char *const names[] = {"timestamp", "@timestamp", "datetime",
+                                        "time",      "ts",         "date"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const struct column *column = find_called(columns, names[i]);
+        if (column && (holds_dates(column, &clock->dates) || mostly_rises(column)))
+            return column;
+        clock->unfit = clock->unfit ? clock->unfit : column;
+    }
+    const struct column *first = columns->count > 0 ? columns->all[0] : NULL;
+    return first && first->has_words && holds_dates(first, &clock->dates) ? first : NULL;
+}
+
+static int32_t find_named(struct clock *clock, struct pav_instance *self,
+                          const struct columns *columns, const char *file)
+{
+    struct pav_guess guess = {.word = pav_option_text(self, "time")};
+    for (uint32_t i = 0; i < columns->count; i++)
+        pav_guess_offer(&guess, columns->all[i]->name);
+    clock->column = g_hash_table_lookup(columns->by_name, guess.word);
+    if (!clock->column && guess.best && guess.distance == 0)
+        clock->column = g_hash_table_lookup(columns->by_name, guess.best);
+    if (clock->column || columns->count == 0)
+        return PAV_OK;
+    return pav_fail_option(self, "time", "%s has no column \"%s\"; %s%s%s", file, guess.word,
+                           guess.best ? "did you mean " : "--list-events shows its columns",
+                           guess.best ? guess.best : "", guess.best ? "?" : "");
+}
+
+int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
+                     const char *file)
+{
+    const char *kind = pav_option_text(self, "clock");
+    const char *order = pav_option_text(self, "date-order");
+    bool arrival = strcmp(kind, "arrival") == 0 || (self->run->flags & PAV_RUN_LIVE);
+    *clock = (struct clock){.kind = arrival ? CLOCK_ARRIVAL : CLOCK_ROWS};
+    if (arrival || strcmp(kind, "rows") == 0)
+        return PAV_OK;
+    if (order)
+        clock->dates.order = strcmp(order, "day-first") == 0 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    if (!pav_option_text(self, "time"))
+        clock->column = guess_column(clock, columns);
+    else if (find_named(clock, self, columns, file) != PAV_OK)
+        return PAV_ERROR;
+    if (!clock->column)
+        return PAV_OK;
+
+    clock->kind = holds_dates(clock->column, &clock->dates) ? CLOCK_DATES : CLOCK_NUMBERS;
+    const struct column *date = find_called(columns, "date");
+    if (clock->kind == CLOCK_NUMBERS)
+        choose_unit(clock, self);
+    else if (date && date != clock->column && holds_dates(date, &clock->dates))
+        clock->date_column = date;
+    return PAV_OK;
+}
+
+static const struct entry *find_entry(const struct record *record, const struct column *column)
+{
+    for (size_t i = 0; i < record->n_entries; i++)
+        if (record->entries[i].column == column)
+            return &record->entries[i];
+    return NULL;
+}
+
+static enum clock_status read_date(struct clock *clock, const struct record *record, int64_t *time,
+                                   const struct entry **entry)
+{
+    enum date_status status = date_parse(&clock->dates, (*entry)->text, (*entry)->length, time);
+    const struct entry *date = clock->date_column ? find_entry(record, clock->date_column) : NULL;
+    if (status == DATE_TIME_OF_DAY && date) {
+        g_autofree char *both = g_strdup_printf("%.*s %.*s", (int)date->length, date->text,
+                                                (int)(*entry)->length, (*entry)->text);
+        status = date_parse(&clock->dates, both, strlen(both), time);
+        *entry = date;
+    }
+    if (status == DATE_TIME_OF_DAY) {
+        if (*time < clock->last_time_of_day - DAY / 2 && clock->epoch < INT64_MAX - 3 * DAY)
+            clock->epoch += DAY;
+        clock->last_time_of_day = *time;
+        *time += clock->epoch;
+    }
+    clock->is_unix = status == DATE_READ;
+    if (status == DATE_AMBIGUOUS)
+        return CLOCK_AMBIGUOUS;
+    return status == DATE_INVALID ? CLOCK_UNREADABLE : CLOCK_READ;
+}
+
+enum clock_status clock_read(struct clock *clock, const struct record *record, int64_t *time,
+                             const struct entry **entry)
+{
+    *entry = find_entry(record, clock->column);
+    if (!*entry)
+        return CLOCK_BLANK;
+    if (clock->kind == CLOCK_DATES)
+        return read_date(clock, record, time, entry);
+    bool read = parse_number((*entry)->text, (*entry)->length, clock->unit, time) &&
+                !__builtin_add_overflow(*time, clock->epoch, time);
+    return read ? CLOCK_READ : CLOCK_UNREADABLE;
+}

@@ -1,0 +1,15 @@
+plugins += {
+  'name': 'table',
+  'sources': files(
+    'amount.c',
+    'clock.c',
+    'columns.c',
+    'layout.c',
+    'reader.c',
+    'records.c',
+    'survey.c',
+    'table.c',
+    'values.c',
+  ),
+  'dependencies': [common_output, common_parse_csv, common_parse_json],
+}

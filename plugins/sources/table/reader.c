@@ -1,0 +1,287 @@
+#include "reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { IDLE_MILLISECONDS = 50, LONGEST_QUOTE = 60 };
+
+/* The years 1940 to 2220, so that the difference between two times fits into 64 bits. */
+#define EARLIEST_TIME (-INT64_C(950000000) * PAV_SECOND)
+#define LATEST_TIME (INT64_C(7900000000) * PAV_SECOND)
+
+/* The reading of one file. */
+struct pass {
+    struct reader *reader;
+    struct pav_instance *self;
+    const struct pav_file *file;
+    GString *start;  /* What the survey has read, */
+    size_t replayed; /* and how much of that has been read again. */
+    struct survey survey;
+    bool has_rows;
+    int64_t shift; /* From the file's times to the axis. */
+    bool warned_of_row;
+    bool warned_of_order;
+};
+
+void reader_init(struct reader *reader, struct pav_instance *self)
+{
+    reader->self = self;
+    columns_init(&reader->columns);
+    reader->writer = pav_writer_new(self);
+    reader->bad_rows = self->host->counter(self, "bad-rows");
+    reader->not_numbers = self->host->counter(self, "not-numbers");
+    reader->out_of_order = self->host->counter(self, "out-of-order");
+}
+
+void reader_clear(struct reader *reader)
+{
+    pav_writer_free(reader->writer);
+    columns_clear(&reader->columns);
+}
+
+int32_t reader_declare(struct reader *reader, const struct clock *clock)
+{
+    return columns_declare(&reader->columns, reader->self,
+                           clock->kind == CLOCK_ROWS ? PAV_EVENT_UNTIMED : 0);
+}
+
+static int64_t read_again(void *context, void *buffer, uint64_t capacity, int32_t timeout_ms)
+{
+    struct pass *pass = context;
+    size_t size = MIN(capacity, pass->start->len - pass->replayed);
+    if (size == 0)
+        return pass->self->host->read(pass->self, pass->file, buffer, capacity, timeout_ms);
+    memcpy(buffer, pass->start->str + pass->replayed, size);
+    pass->replayed += size;
+    return (int64_t)size;
+}
+
+/* The start of a message about a cell. */
+static char *describe_entry(const struct pass *pass, const struct record *record,
+                            const struct entry *entry)
+{
+    return g_strdup_printf("%s:%" PRIu64 ": \"%.*s\" in column %s", pass->file->name, record->line,
+                           (int)MIN(entry->length, LONGEST_QUOTE), entry->text,
+                           entry->column->name);
+}
+
+/* Counts a mishap, and says whether it is the first of its kind. */
+static bool count_first(uint64_t *counter, bool *warned)
+{
+    bool first = !*warned;
+    pav_count(counter, 1);
+    *warned = true;
+    return first;
+}
+
+static void skip_row(struct pass *pass, uint64_t line, const char *problem)
+{
+    if (count_first(pass->reader->bad_rows, &pass->warned_of_row))
+        pav_log(pass->self, PAV_LOG_WARNING,
+                "%s:%" PRIu64 ": %s; such rows are skipped, and counted as bad-rows",
+                pass->file->name, line, problem);
+}
+
+/* Returns PAV_NO if the row has to be left out. */
+static int32_t read_clock(struct pass *pass, const struct record *record, int64_t *time)
+{
+    struct clock *clock = &pass->survey.clock;
+    const struct entry *entry = NULL;
+    enum clock_status status = clock_read(clock, record, time, &entry);
+    if (status == CLOCK_READ && *time > EARLIEST_TIME && *time < LATEST_TIME)
+        return PAV_OK;
+    if (status == CLOCK_BLANK && pass->has_rows) {
+        *time = pass->reader->time - pass->shift;
+        return PAV_OK;
+    }
+    if (status == CLOCK_BLANK) {
+        skip_row(pass, record->line, "it has no time, and no row before it has one");
+        return PAV_NO;
+    }
+    g_autofree char *place = describe_entry(pass, record, entry);
+    if (status == CLOCK_AMBIGUOUS)
+        return pav_fail(pass->self,
+                        "%s may have the day or the month first; set %s.date-order=day-first or "
+                        "month-first",
+                        place, pass->self->name);
+    if (count_first(pass->reader->bad_rows, &pass->warned_of_row))
+        pav_log(pass->self, PAV_LOG_WARNING,
+                "%s is not a time; such rows are skipped, and counted as bad-rows", place);
+    return PAV_NO;
+}
+
+/* A file that starts before the last one ended is moved to follow it. */
+static void place_file(struct pass *pass, int64_t first)
+{
+    struct reader *reader = pass->reader;
+    const struct clock *clock = &pass->survey.clock;
+    if (!reader->has_rows && clock->kind != CLOCK_ARRIVAL)
+        pass->self->host->set_origin(pass->self, first, clock->is_unix ? first : 0);
+    if (reader->has_rows && first < reader->time)
+        pass->shift = reader->time - first;
+    if (!reader->has_rows)
+        reader->time = first;
+    reader->has_rows = pass->has_rows = true;
+}
+
+/* Moves reader->time on to the row. Returns as read_clock. */
+static int32_t stamp_row(struct pass *pass, const struct record *record)
+{
+    struct reader *reader = pass->reader;
+    int64_t time = 0;
+    int32_t status = PAV_OK;
+    if (pass->survey.clock.kind == CLOCK_ARRIVAL)
+        time = pav_now();
+    else if (pass->survey.clock.kind == CLOCK_ROWS)
+        time = reader->has_rows ? reader->time + PAV_SECOND : 0;
+    else if ((status = read_clock(pass, record, &time)) != PAV_OK)
+        return status;
+    if (!pass->has_rows)
+        place_file(pass, time);
+    if (__builtin_add_overflow(time, pass->shift, &time) || time > LATEST_TIME)
+        time = LATEST_TIME;
+    if (time >= reader->time)
+        reader->time = time;
+    else if (count_first(reader->out_of_order, &pass->warned_of_order))
+        pav_log(pass->self, PAV_LOG_WARNING,
+                "%s:%" PRIu64 ": the time steps back, so the row takes that of the one before; "
+                "sort the rows, or set %s.clock=rows",
+                pass->file->name, record->line, pass->self->name);
+    return PAV_OK;
+}
+
+static int32_t read_values(struct pass *pass, const struct record *record)
+{
+    struct reader *reader = pass->reader;
+    memset(reader->values, 0, reader->columns.count * sizeof reader->values[0]);
+    for (const struct entry *entry = record->entries; entry < record->entries + record->n_entries;
+         entry++) {
+        struct column *column = entry->column;
+        enum value_status status =
+            value_read(entry, &pass->survey.notation, &reader->values[column->index]);
+        if (status == VALUE_READ || !column->wanted ||
+            (status == VALUE_NOT_A_NUMBER && !count_first(reader->not_numbers, &column->warned)))
+            continue;
+        g_autofree char *place = describe_entry(pass, record, entry);
+        if (status == VALUE_AMBIGUOUS)
+            return pav_fail(pass->self,
+                            "%s may have a decimal mark or a thousands separator; set "
+                            "%s.decimal=point or comma",
+                            place, pass->self->name);
+        pav_log(pass->self, PAV_LOG_WARNING,
+                "%s is not a number, so no numeric test holds for it; such cells are counted as "
+                "not-numbers",
+                place);
+    }
+    return PAV_OK;
+}
+
+static int32_t update_event(struct pass *pass)
+{
+    if (reader_declare(pass->reader, &pass->survey.clock) != PAV_OK)
+        return PAV_ERROR;
+    columns_read_demand(&pass->reader->columns);
+    return PAV_OK;
+}
+
+static int32_t emit_row(struct pass *pass, const struct record *record)
+{
+    struct reader *reader = pass->reader;
+    if (reader->columns.changed && update_event(pass) != PAV_OK)
+        return PAV_ERROR;
+    int32_t status = stamp_row(pass, record);
+    if (status != PAV_OK)
+        return status == PAV_NO ? PAV_OK : status;
+    if (read_values(pass, record) != PAV_OK)
+        return PAV_ERROR;
+    return pav_writer_add(reader->writer, reader->columns.event, reader->time, reader->values,
+                          NULL);
+}
+
+static int32_t handle_record(struct pass *pass, enum record_status status,
+                             const struct record *record)
+{
+    if (status == RECORD_READ)
+        return emit_row(pass, record);
+    if (status == RECORD_HOPELESS)
+        return pav_fail(pass->self, "%s:%" PRIu64 ": %s", pass->file->name, record->line,
+                        record->problem);
+    if (status == RECORD_BAD)
+        skip_row(pass, record->line, record->problem);
+    if (status == RECORD_CUT) {
+        pav_count(pass->reader->bad_rows, 1);
+        pav_log(pass->self, PAV_LOG_ERROR,
+                "%s:%" PRIu64 ": the file ends within the row at offset %" PRIu64 ": %s",
+                pass->file->name, record->line, record->offset, record->problem);
+    }
+    return PAV_OK;
+}
+
+static int32_t go_idle(struct pass *pass)
+{
+    int32_t status = pav_writer_flush(pass->reader->writer);
+    if (status == PAV_OK && pass->survey.clock.kind == CLOCK_ARRIVAL)
+        return pass->self->host->advance(pass->self, pav_now());
+    return status;
+}
+
+static int32_t read_lines(struct pass *pass)
+{
+    g_autoptr(LineReader) lines = line_reader_new_from(read_again, pass);
+    g_autoptr(Records) records = records_new(&pass->survey.layout, &pass->reader->columns);
+    line_reader_set_terminator(lines, pass->survey.layout.terminator);
+    enum line_status found = LINE_READ;
+    int32_t status = PAV_OK;
+    while (status == PAV_OK) {
+        struct line line;
+        struct record record;
+        found = line_reader_next(lines, found == LINE_PENDING ? IDLE_MILLISECONDS : 0, &line);
+        if (found == LINE_READ)
+            status = handle_record(pass, records_take(records, &line, &record), &record);
+        else if (found == LINE_PENDING)
+            status = go_idle(pass);
+        else if (found == LINE_TOO_LONG)
+            skip_row(pass, line.number, "the line is longer than 16 MiB");
+        else if (found == LINE_END)
+            return handle_record(pass, records_end(records, &record), &record);
+        else if (found == LINE_STOPPED)
+            return PAV_STOP;
+        else
+            return pav_fail(pass->self, "cannot read %s: %s", pass->file->name, g_strerror(errno));
+    }
+    return status;
+}
+
+static void explain_guesses(const struct pass *pass)
+{
+    const struct survey *survey = &pass->survey;
+    struct pav_instance *self = pass->self;
+    if (survey->layout.header == LAYOUT_NO_HEADER && survey->layout.n_columns > 1 &&
+        !self->host->option(self, "header", 0))
+        pav_log(self, PAV_LOG_NOTE,
+                "%s seems to have no header, so its columns are column1, column2 and so on; if it "
+                "has one, set %s.header=true",
+                pass->file->name, self->name);
+    if (survey->clock.unfit && !survey->clock.column)
+        pav_log(self, PAV_LOG_NOTE,
+                "%s: column %s holds no dates or rising numbers, so the rows have no time; to use "
+                "it anyway, set %s.time",
+                pass->file->name, survey->clock.unfit->name, self->name);
+}
+
+int32_t reader_read(struct reader *reader, const struct pav_file *file)
+{
+    g_autoptr(GString) start = g_string_new(NULL);
+    struct pass pass = {.reader = reader, .self = reader->self, .file = file, .start = start};
+    int32_t status = survey_read(&pass.survey, reader->self, &reader->columns, file, start);
+    if (status == PAV_OK)
+        status = update_event(&pass);
+    if (status != PAV_OK)
+        return status;
+    explain_guesses(&pass);
+    status = read_lines(&pass);
+    int32_t flushed = pav_writer_flush(reader->writer);
+    if (status == PAV_OK && !pass.has_rows)
+        pav_log(reader->self, PAV_LOG_WARNING, "%s has no rows", file->name);
+    return status == PAV_OK ? flushed : status;
+}

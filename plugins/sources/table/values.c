@@ -1,0 +1,142 @@
+#include "values.h"
+
+#include "amount.h"
+#include "common/parse/number.h"
+
+static bool parse_bool(const char *text, size_t length, struct pav_value *value)
+{
+    bool truth = length == strlen("true") && g_ascii_strncasecmp(text, "true", length) == 0;
+    if (!truth && (length != strlen("false") || g_ascii_strncasecmp(text, "false", length) != 0))
+        return false;
+    *value = pav_bool(truth);
+    return true;
+}
+
+/* The base unit, "ns" or "B", if rules know the unit; else the unit itself. */
+static const char *base_unit(const char *unit)
+{
+    g_autofree char *one = g_strconcat("1", unit, NULL);
+    struct pav_value value;
+    enum pav_dimension dimension = PAV_PLAIN;
+    if (pav_quantity_parse(one, &value, &dimension) || dimension == PAV_PLAIN)
+        return unit;
+    return dimension == PAV_DURATION ? "ns" : "B";
+}
+
+/* A unit with letters is believed only if every number has it, lest "3rd" or "2xx" become one. */
+static void learn_column(struct columns *columns, struct column *column)
+{
+    guint n_numbers = 0;
+    guint n_words = 0;
+    guint n_with_unit = 0;
+    g_autofree char *unit = NULL;
+    for (guint i = 0; i < column->sample->len; i++) {
+        const char *text = column->sample->pdata[i];
+        struct amount amount;
+        struct pav_value value;
+        if (!amount_parse(text, strlen(text), &amount)) {
+            bool number =
+                number_parse(text, strlen(text), &value) || parse_bool(text, strlen(text), &value);
+            n_numbers += number;
+            n_words += !number && !amount_is_missing(text, strlen(text));
+            continue;
+        }
+        const char *base = base_unit(amount.unit);
+        bool credible = base != amount.unit || !g_ascii_isalpha(*base) || strchr(text, ' ');
+        n_numbers += credible;
+        n_words += !credible;
+        if (credible && *base && !unit)
+            unit = g_strdup(base);
+        n_with_unit += g_strcmp0(unit, base) == 0;
+        if (credible && !column->decimal_mark)
+            column->decimal_mark = amount_evident_mark(&amount);
+    }
+    column->has_numbers = n_numbers > 0;
+    column->has_words = n_words > n_numbers;
+    if (unit && !column->unit && !column->has_words && n_with_unit == n_numbers) {
+        column->unit = g_steal_pointer(&unit);
+        columns->changed = true;
+    }
+}
+
+void values_learn(struct columns *columns, struct notation *notation)
+{
+    for (uint32_t i = 0; i < columns->count; i++) {
+        struct column *column = columns->all[i];
+        learn_column(columns, column);
+        if (!notation->decimal_mark && !column->has_words)
+            notation->decimal_mark = column->decimal_mark;
+    }
+}
+
+static char known_mark(const struct column *column, const struct notation *notation)
+{
+    return notation->fixed || !column->decimal_mark ? notation->decimal_mark : column->decimal_mark;
+}
+
+static bool convert_unit(const struct column *column, const char *unit, struct pav_value *value)
+{
+    if (!*unit || g_strcmp0(unit, column->unit) == 0)
+        return true;
+    if (!column->unit)
+        return strcmp(unit, "%") == 0;
+    g_autofree char *text = g_strdup_printf("%.15g%s", pav_to_double(value), unit);
+    const struct pav_field field = {.kind = PAV_FLOAT, .unit = column->unit};
+    return pav_literal_parse(text, &field, PAV_LESS, value) == NULL;
+}
+
+static enum value_status read_amount(const struct entry *entry, const struct notation *notation,
+                                     struct pav_value *value)
+{
+    struct column *column = entry->column;
+    struct amount amount;
+    if (!amount_parse(entry->text, entry->length, &amount))
+        return VALUE_NOT_A_NUMBER;
+    char evident = amount_evident_mark(&amount);
+    if (!column->decimal_mark)
+        column->decimal_mark = evident;
+    char mark = evident && !notation->fixed ? evident : known_mark(column, notation);
+    if (!mark && amount_is_ambiguous(&amount) &&
+        (notation->continental || memchr(entry->text, ',', entry->length)))
+        return VALUE_AMBIGUOUS;
+    *value = mark == ',' ? amount.with_comma : amount.with_point;
+    bool read = value->kind != PAV_NONE && convert_unit(column, amount.unit, value);
+    return read ? VALUE_READ : VALUE_NOT_A_NUMBER;
+}
+
+/* Most cells are of this kind. */
+static bool read_plain(const struct entry *entry, const struct notation *notation,
+                       struct pav_value *value)
+{
+    if (!number_parse(entry->text, entry->length, value))
+        return parse_bool(entry->text, entry->length, value);
+    char mark = known_mark(entry->column, notation);
+    return value->kind != PAV_FLOAT || mark == '.' || (!mark && !notation->continental) ||
+           !memchr(entry->text, '.', entry->length);
+}
+
+enum value_status value_read(const struct entry *entry, const struct notation *notation,
+                             struct pav_value *value)
+{
+    struct column *column = entry->column;
+    enum value_status status = VALUE_READ;
+    *value = entry->value;
+    if (value->kind != PAV_NONE)
+        return VALUE_READ;
+    if (!column->only_text && !column->compared_with_text && (column->wanted || !notation->json)) {
+        if (read_plain(entry, notation, value)) {
+            column->has_numbers = true;
+            return VALUE_READ;
+        }
+        *value = pav_none();
+        if (!column->has_words && amount_is_missing(entry->text, entry->length))
+            return VALUE_READ;
+        if (!column->has_words || column->has_numbers) {
+            status = read_amount(entry, notation, value);
+            if (status == VALUE_READ)
+                return status;
+        }
+    }
+    *value = (struct pav_value){.kind = PAV_TEXT, .length = entry->length, .as.text = entry->text};
+    return status == VALUE_NOT_A_NUMBER && !column->has_numbers ? VALUE_READ : status;
+}
