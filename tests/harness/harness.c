@@ -62,7 +62,8 @@ const char *workload(const char *name)
 const char *write_file(const char *path, const char *text)
 {
     g_autoptr(GError) error = NULL;
-    g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, &error);
+    /* In place, GLib 2.74 would leave the end of a longer file. */
+    g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error);
     g_assert_no_error(error);
     return path;
 }
