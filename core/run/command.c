@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -46,8 +45,6 @@ bool command_fork(struct command *command, GError **error)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return refuse(error, command->program, "cannot start it: %s", g_strerror(errno));
-    /* Orphans then stay within reach, for command_end. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t pid = fork();
     int problem = errno;
     close(ends[pid == 0 ? 0 : 1]);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -179,6 +180,8 @@ bool target_plan(struct graph *graph, GError **error)
 bool target_start(struct graph *graph, GError **error)
 {
     struct target *target = graph->target;
+    /* The orphans of the command, and of the plugins' children, then stay within reach. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (target->follows && target->processes->len == 0)
         say(PAV_LOG_NOTE, "waiting for a process called \"%s\"", graph->run.process_name);
     if (graph->run.target != PAV_TARGET_COMMAND)
