@@ -20,6 +20,10 @@ struct channel {
     bool at_entry;                       /* It fires at a function's first instruction. */
     void *tag;                           /* The observer's, which sees only tagged samples. */
 
+    /* If set, it says which of a live tracepoint's records are rows. */
+    bool (*admits)(void *context, int32_t tid, const uint8_t *raw, size_t size);
+    void *admits_context;
+
     /* Live tracepoints get their stacks from other channels. */
     struct channel *partner; /* Its twin, or whose twin it is. */
     GArray *waiting;         /* A twin's latest sample on each CPU. */

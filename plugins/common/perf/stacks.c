@@ -74,9 +74,18 @@ static const uint8_t *claim_twin(const struct channel *channel, const uint8_t *r
                                                                                     : NULL;
 }
 
+static bool is_bookkeeping(const struct channel *channel, const uint8_t *record)
+{
+    uint32_t size;
+    const uint8_t *raw = sample_raw(record, &channel->attr, &channel->layout, &size);
+    return !raw || !channel->admits(channel->admits_context, tid_of(channel, record), raw, size);
+}
+
 void stacks_add_row(struct stream *stream, const struct channel *channel, const uint8_t *record)
 {
     const uint8_t *twin = channel->partner ? claim_twin(channel, record) : NULL;
+    if (channel->admits && is_bookkeeping(channel, record))
+        return;
     if (channel->opens_call || channel->closes_call) {
         struct thread *thread = threads_get(&stream->threads, tid_of(channel, record));
         stacks_close_call(thread);

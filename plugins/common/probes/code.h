@@ -1,4 +1,4 @@
-/* Finds the instructions of a function that matter to a tracer. Needs Capstone. */
+/* Finds the instructions of a function that matter to a tracer. x86-64 needs Capstone. */
 #pragma once
 
 #include "common/symbols/binary.h"
@@ -15,8 +15,9 @@ struct site {
     enum site_kind kind;
     uint64_t address;
     uint64_t target;
-    bool leaves;      /* A branch to another function: a conditional tail call. */
-    char mnemonic[8]; /* Such as "jne". */
+    bool leaves;        /* A branch to another function: a conditional tail call. */
+    const char *import; /* If it leaves for a function of another binary, that one's symbol. */
+    char mnemonic[8];   /* Such as "jne". */
 };
 
 /* A new array of struct site, for the function and its cold part. NULL if some of its code cannot

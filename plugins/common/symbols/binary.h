@@ -77,6 +77,9 @@ struct parameter {
     bool is_pointer;
     bool is_string; /* A pointer to const char. */
     bool is_size;   /* A size_t. */
+    bool is_float;
+    bool is_constant; /* This copy of the function was made for one value, which is not passed. */
+    int64_t constant;
     bool on_stack;
     uint16_t place; /* A register's DWARF number or, on the stack, bytes above the entry's sp. */
 };

@@ -108,6 +108,8 @@ static struct parameter describe(Dwarf_Die *die)
         Dwarf_Word encoding = number_of(&type, DW_AT_encoding);
         parameter.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
         parameter.is_size = is_named_size(die);
+    } else {
+        parameter.is_float = is_float(&type);
     }
     return parameter;
 }
@@ -236,20 +238,45 @@ static struct cursor cursor_for(Dwarf_Die *die, const struct function *function,
 
 /* ---- Parameters ------------------------------------------------------------------------------ */
 
-/* `sure`: the location is meant for this very address, rather than for the whole function. */
-static bool find_register(Dwarf_Die *die, uint64_t entry, const struct arch *arch, unsigned *number,
-                          bool *sure)
+static bool find_constant(Dwarf_Die *die, const Dwarf_Op *location, size_t length, int64_t *value)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    size_t length;
-    if (!dwarf_attr(die, DW_AT_location, &attribute) ||
-        dwarf_getlocation_addr(&attribute, entry, &operations, &length, 1) != 1 || length != 1)
+    Dwarf_Word number;
+    if (dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &number) == 0)
+        *value = (int64_t)number;
+    else if (length != 2 || location[1].atom != DW_OP_stack_value)
         return false;
-    *number = (unsigned)operations->atom - DW_OP_reg0;
-    *sure = dwarf_whatform(&attribute) != DW_FORM_exprloc;
-    return operations->atom >= DW_OP_reg0 && operations->atom <= DW_OP_reg31 &&
-           *number < arch->n_registers;
+    else if (location->atom >= DW_OP_lit0 && location->atom <= DW_OP_lit31)
+        *value = location->atom - DW_OP_lit0;
+    else if (location->atom >= DW_OP_const1u && location->atom <= DW_OP_consts)
+        *value = (int64_t)location->number;
+    else
+        return false;
+    return true;
+}
+
+/* Lets DWARF confirm, correct or replace the place that the calling convention gave. */
+static void locate(Dwarf_Die *die, uint64_t entry, const struct arch *arch, bool placed,
+                   struct parameter *parameter)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *location = NULL;
+    size_t length = 0;
+    if (dwarf_getlocation_addr(dwarf_attr(die, DW_AT_location, &attribute), entry, &location,
+                               &length, 1) != 1)
+        length = 0;
+
+    int number = length == 1 ? location->atom - DW_OP_reg0 : -1;
+    /* Only a list of locations is sure to be meant for the very first instruction. */
+    if (number >= 0 && memchr(arch->arguments, number, arch->n_arguments) &&
+        (!placed || dwarf_whatform(&attribute) != DW_FORM_exprloc)) {
+        parameter->on_stack = false;
+        parameter->place = (uint16_t)number;
+    } else if (!placed) {
+        parameter->is_constant = find_constant(die, location, length, &parameter->constant);
+        if (!parameter->is_constant)
+            parameter->size = 0;
+    }
 }
 
 static bool origin_of(Dwarf_Die *die, Dwarf_Die *origin)
@@ -284,16 +311,7 @@ static void add_parameter(struct reading *reading, Dwarf_Die *declared)
     parameter.name = dwarf_diename(&die);
 
     bool placed = assign(&reading->cursor, classify(&die, arch), &parameter);
-    unsigned number;
-    bool sure;
-    if (find_register(&die, reading->entry, arch, &number, &sure) &&
-        (placed ? sure && memchr(arch->arguments, (int)number, arch->n_arguments)
-                : sure || memchr(arch->arguments, (int)number, arch->n_arguments))) {
-        parameter.on_stack = false;
-        parameter.place = (uint16_t)number;
-    } else if (!placed) {
-        parameter.size = 0;
-    }
+    locate(&die, reading->entry, arch, placed, &parameter);
     struct signature *signature = reading->signature;
     if (signature->n_parameters < SIGNATURE_MAX_PARAMETERS)
         signature->parameters[signature->n_parameters++] = parameter;

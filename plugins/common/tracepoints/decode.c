@@ -27,7 +27,7 @@ static uint64_t load_number(const struct tracepoint_field *field, const uint8_t 
 static struct pav_value decode_number(const struct tracepoint_field *field, const uint8_t *record)
 {
     uint32_t unused_bits = 64 - 8 * field->width;
-    uint64_t number = load_number(field, record) << unused_bits;
+    uint64_t number = (load_number(field, record) + (uint64_t)field->bias) << unused_bits;
     if (field->declared.kind == PAV_INT && !field->labels)
         return pav_int((int64_t)number >> unused_bits);
     number >>= unused_bits;
@@ -51,8 +51,7 @@ static struct pav_value decode_string(const struct tracepoint_field *field, cons
     }
     const char *text = (const char *)record + start;
     if (field->declared.kind == PAV_TEXT) {
-        /* A program's data may hold NULs of its own. */
-        size_t used = field->declared.flags & PAV_FIELD_PRIVATE ? length : strnlen(text, length);
+        size_t used = field->holds_nuls ? length : strnlen(text, length);
         if (used == length)
             text = g_string_chunk_insert_len(texts, text, (gssize)length);
         length = used;
@@ -60,10 +59,18 @@ static struct pav_value decode_string(const struct tracepoint_field *field, cons
     return (struct pav_value){field->declared.kind, (uint32_t)length, {.text = text}};
 }
 
+static bool is_absent(const struct tracepoint_field *field, const uint8_t *record, size_t size)
+{
+    uint32_t bits = 0;
+    if (field->absent_mask && field->absent_offset + sizeof bits <= size)
+        memcpy(&bits, record + field->absent_offset, sizeof bits);
+    return bits & field->absent_mask;
+}
+
 struct pav_value tracepoint_decode_any(const struct tracepoint_field *field, const uint8_t *record,
                                        size_t size, GStringChunk *texts)
 {
-    if (field->offset + field->size > size)
+    if (field->offset + field->size > size || is_absent(field, record, size))
         return pav_none();
     return field->shape == TRACEPOINT_NUMBER ? decode_number(field, record)
                                              : decode_string(field, record, size, texts);

@@ -78,7 +78,7 @@ static char *kernel_test(const struct tracepoint *tracepoint, const struct pav_t
     if (test->field >= tracepoint->n_fields)
         return test->field - tracepoint->n_fields == TASK_COMM ? string_test("COMM", test) : NULL;
     const struct tracepoint_field *field = &tracepoint->fields[test->field];
-    if (field->labels || field->declared.flags & PAV_FIELD_PRIVATE)
+    if (field->labels || field->bias || field->declared.flags & PAV_FIELD_PRIVATE)
         return NULL;
     if (field->declared.kind == PAV_TEXT)
         return field->size ? string_test(field->declared.name, test) : NULL;
@@ -101,6 +101,10 @@ static char *kernel_clause(const struct tracepoint *tracepoint, const struct pav
 char *tracepoint_filter(const struct tracepoint *tracepoint, const struct pav_event *event,
                         const struct pav_filter *filter, char **why)
 {
+    if (tracepoint->unfiltered) {
+        *why = g_strdup(tracepoint->unfiltered);
+        return NULL;
+    }
     if (filter->n_clauses == 0) {
         *why = g_strdup(filter->reason ? filter->reason : "every event is wanted");
         return NULL;

@@ -82,7 +82,8 @@ static void type_string(const struct tracepoint *tracepoint, struct tracepoint_f
 {
     bool is_text = g_str_equal(type, "char") || g_str_has_prefix(type, "char[");
     field->declared.kind = is_text ? PAV_TEXT : PAV_BYTES;
-    if (is_program_data(tracepoint, field->declared.name))
+    field->holds_nuls = is_program_data(tracepoint, field->declared.name);
+    if (field->holds_nuls)
         field->declared.flags |= PAV_FIELD_PRIVATE;
 }
 

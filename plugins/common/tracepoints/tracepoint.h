@@ -22,7 +22,12 @@ struct tracepoint_field {
     uint32_t width;
     bool stored_signed;
     bool swapped;
+    bool holds_nuls;   /* Text that runs to its stored length, as a program's buffer does. */
     GPtrArray *labels; /* If not NULL, the number is an index, and the value is that text. */
+    /* A probe's. The field is absent if the 32 bits at `absent_offset` have any of the mask's. */
+    uint32_t absent_offset;
+    uint32_t absent_mask;
+    int32_t bias; /* Added to the number. */
 };
 
 struct tracepoint {
@@ -31,6 +36,7 @@ struct tracepoint {
     bool swapped; /* Recorded in the other byte order. Set it before adding fields. */
     struct tracepoint_field *fields; /* Less the kernel's `common_` ones. */
     uint32_t n_fields;
+    const char *unfiltered; /* If not NULL, why the kernel has to deliver every record. */
 };
 
 /* The fields that every traced event has after its own. */
@@ -64,8 +70,8 @@ static inline struct pav_value tracepoint_decode(const struct tracepoint_field *
                                                  const uint8_t *record, size_t size,
                                                  GStringChunk *texts)
 {
-    if (field->width != sizeof(uint64_t) || field->swapped || field->labels ||
-        field->offset + sizeof(uint64_t) > size)
+    if (field->width != sizeof(uint64_t) || field->swapped || field->labels || field->absent_mask ||
+        field->bias || field->offset + sizeof(uint64_t) > size)
         return tracepoint_decode_any(field, record, size, texts);
     struct pav_value value = {.kind = field->declared.kind};
     memcpy(&value.as, record + field->offset, sizeof value.as);

@@ -3,6 +3,7 @@
 
 #include "attr.h"
 #include "common/perf/counters.h"
+#include "common/probes/leftovers.h"
 #include "common/tracepoints/tracefs.h"
 
 enum { MAX_PRECISION = 3 };
@@ -10,7 +11,8 @@ enum { MAX_PRECISION = 3 };
 static void free_event(void *data)
 {
     struct event *event = data;
-    tracepoint_free(event->tracepoint);
+    if (!event->probe)
+        tracepoint_free(event->tracepoint);
     g_free(event);
 }
 
@@ -20,6 +22,7 @@ void events_init(struct events *events, struct pav_instance *self)
     *events = (struct events){.self = self,
                               .all = g_ptr_array_new_with_free_func(free_event),
                               .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                              .probes = probes_new(self),
                               .sees_kernel = attr_try(&with_kernel) == 0};
 }
 
@@ -27,6 +30,7 @@ void events_clear(struct events *events)
 {
     g_clear_pointer(&events->by_name, g_hash_table_unref);
     g_clear_pointer(&events->all, g_ptr_array_unref);
+    g_clear_pointer(&events->probes, probes_free);
 }
 
 struct event *events_get(const struct events *events, const char *name)
@@ -160,8 +164,21 @@ static int32_t suggest(struct events *events, const char *root, const char *name
     return best ? pav_decline(events->self, "did you mean %s?", best) : PAV_NO;
 }
 
-int32_t events_find(struct events *events, const char *name)
+static int32_t find_probes(struct events *events, const char *name, const char *const *request)
 {
+    g_autoptr(GPtrArray) declared = g_ptr_array_new();
+    int32_t status = probes_find(events->probes, name, request, declared);
+    for (guint i = 0; i < declared->len; i++) {
+        struct probe *probe = declared->pdata[i];
+        add_event(events, (struct event){probe->event, probe->tracepoint, .probe = probe});
+    }
+    return status;
+}
+
+int32_t events_find(struct events *events, const char *name, const char *const *request)
+{
+    if (probes_own(name))
+        return find_probes(events, name, request);
     if (strchr(name, '.'))
         return PAV_NO; /* It ends with a field. */
     bool is_glob = strpbrk(name, "*?[");
@@ -179,4 +196,10 @@ int32_t events_find(struct events *events, const char *name)
     if (!root && strchr(name, ':'))
         return pav_decline(events->self, "%s", error->message);
     return is_glob ? PAV_NO : suggest(events, root, name);
+}
+
+int32_t events_install(struct events *events)
+{
+    leftovers_sweep();
+    return probes_install(events->probes);
 }

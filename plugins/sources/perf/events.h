@@ -3,26 +3,29 @@
 
 #include <linux/perf_event.h>
 
-#include "common/tracepoints/tracepoint.h"
+#include "common/probes/probes.h"
 
 struct event {
     const struct pav_event *declared;
     struct tracepoint *tracepoint; /* NULL for a counter. Its id is not read before `start`. */
     struct perf_event_attr attr;   /* A counter's. */
-    bool at_entry;                 /* It fires at a function's first instruction. */
+    struct probe *probe;           /* If it is one; that then owns the tracepoint. */
 };
 
 struct events {
     struct pav_instance *self;
     GPtrArray *all;
     GHashTable *by_name;
+    struct probes *probes;
     bool sees_kernel; /* Whether we may sample more than user space. */
 };
 
 void events_init(struct events *events, struct pav_instance *self);
 void events_clear(struct events *events);
-/* Declares the counters and tracepoints that a name means. Returns as the plugin's `find`. */
-int32_t events_find(struct events *events, const char *name);
+/* Declares the counters, tracepoints and probes that a name means. Returns as `find`. */
+int32_t events_find(struct events *events, const char *name, const char *const *request);
+/* Defines the probes in the kernel. Returns as `start`. */
+int32_t events_install(struct events *events);
 /* Takes over a tracepoint and declares it. NULL, with the reason given to the core, on failure. */
 struct event *events_add_tracepoint(struct events *events, struct tracepoint *tracepoint,
                                     const char *const *aliases);

@@ -33,7 +33,7 @@ static int32_t create(struct pav_instance *self)
 static int32_t find(struct pav_instance *self, const char *name, const char *const *request)
 {
     struct perf *perf = self->state;
-    return events_find(&perf->events, name);
+    return events_find(&perf->events, name, request);
 }
 
 static int32_t prepare(struct pav_instance *self)
@@ -72,6 +72,8 @@ static bool follow_target(struct pav_instance *self, struct session *session, GE
 static int32_t start(struct pav_instance *self)
 {
     struct perf *perf = self->state;
+    if (events_install(&perf->events) != PAV_OK)
+        return PAV_ERROR;
     g_autoptr(GError) error = NULL;
     if (!session_open(&perf->session, &perf->plan, &error) ||
         !follow_target(self, &perf->session, &error))

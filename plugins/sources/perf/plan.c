@@ -99,7 +99,7 @@ static void add_twin(struct plan *plan, const struct event *event, struct channe
                                     rows->opens_call ? RING_CALL_STACKS : RING_STACKS, filter);
     twin->use = CHANNEL_TWIN;
     twin->tracepoint = event->tracepoint;
-    twin->at_entry = event->at_entry;
+    twin->at_entry = event->probe && event->probe->at_entry;
     twin->partner = rows;
     rows->partner = twin;
 }
@@ -118,6 +118,10 @@ static struct channel *add_tracepoint(struct plan *plan, const struct events *ev
     struct channel *rows = plan_add(plan, declared->name, &attr, RING_ROWS, filter);
     rows->event = declared;
     rows->tracepoint = event->tracepoint;
+    if (event->probe && event->probe->is_sifted) {
+        rows->admits = probe_admits;
+        rows->admits_context = event->probe;
+    }
     mark_call(rows, events);
     if (declared->stacks)
         add_twin(plan, event, rows, filter);
