@@ -6,3 +6,4 @@ plugins += {
   ],
   'dependencies': [common_html],
 }
+tests += {'name': 'chart', 'sources': files('test-chart.c'), 'plugins': ['chart', 'table', 'threshold']}

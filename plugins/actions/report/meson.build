@@ -34,3 +34,10 @@ plugins += {
   ],
   'dependencies': [common_html, common_profile],
 }
+tests += {
+  'name': 'report',
+  'sources': files('test-report.c'),
+  'plugins': ['report', 'perf', 'exec', 'table', 'threshold'],
+}
+workloads += {'name': 'phases', 'sources': files('workloads/phases.c')}
+workloads += {'name': 'tangle', 'sources': files('workloads/tangle.c'), 'args': ['-fno-omit-frame-pointer']}

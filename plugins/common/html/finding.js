@@ -28,8 +28,9 @@ export function valueOf({ value, unit, event }) {
  * Whatever it says beyond its time and value.
  * @param {Finding} finding
  */
-export function particulars({ message, key, thread, details }) {
-    const facts = [key, thread, ...details].filter(Boolean).join(" · ");
+export function particulars({ message, event, field, key, thread, details }) {
+    const subject = [event, field].filter(Boolean).join(".");
+    const facts = [subject, key, thread, ...details].filter(Boolean).join(" · ");
     return html("div", {}, message && html("div", { class: "message" }, message),
         html("div", { class: "muted" }, facts));
 }

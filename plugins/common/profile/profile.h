@@ -5,6 +5,7 @@
 #include <pavcore/plugin.h>
 #include <stdbool.h>
 
+#define PROFILE_PREFIX "profile:"
 #define PROFILE_EVENTS "profile:*"
 #define PROFILE_ON_CPU_EVENT "profile:on-cpu"
 #define PROFILE_OFF_CPU_EVENT "profile:off-cpu"

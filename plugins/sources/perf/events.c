@@ -181,6 +181,9 @@ int32_t events_find(struct events *events, const char *name, const char *const *
         return find_probes(events, name, request);
     if (strchr(name, '.'))
         return PAV_NO; /* It ends with a field. */
+    int32_t profile = profile_events_find(&events->profile, events->self, name);
+    if (profile == PAV_ERROR || g_str_has_prefix(name, PROFILE_PREFIX))
+        return profile;
     bool is_glob = strpbrk(name, "*?[");
     int32_t counters = is_glob ? match_counters(events, name) : find_counter(events, name);
     if (counters == PAV_ERROR || (counters == PAV_OK && !is_glob))

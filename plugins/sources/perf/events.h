@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "common/perf/profile-events.h"
 #include "common/probes/probes.h"
 
 struct event {
@@ -17,6 +18,7 @@ struct events {
     GPtrArray *all;
     GHashTable *by_name;
     struct probes *probes;
+    struct profile_events profile;
     bool sees_kernel; /* Whether we may sample more than user space. */
 };
 

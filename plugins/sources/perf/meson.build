@@ -1,6 +1,6 @@
 plugins += {
   'name': 'perf',
-  'sources': files('attachment.c', 'attr.c', 'events.c', 'perf.c', 'plan.c', 'ring.c', 'session.c'),
+  'sources': files('attachment.c', 'attr.c', 'events.c', 'perf.c', 'plan.c', 'profile.c', 'ring.c', 'session.c'),
   'dependencies': [common_probes, common_perf],
 }
 workloads += {'name': 'writer', 'sources': files('workloads/writer.c'), 'args': ['-fomit-frame-pointer']}

@@ -20,7 +20,7 @@ struct channel *plan_add(struct plan *plan, const char *name, const struct perf_
     return opening.channel;
 }
 
-static void add_user_stack(struct plan *plan, struct perf_event_attr *attr)
+void plan_add_user_stack(struct plan *plan, struct perf_event_attr *attr)
 {
     attr_add_user_stack(attr, (uint32_t)pav_option_int(plan->self, "stack-size"));
     plan->needs_mappings = true;
@@ -31,7 +31,7 @@ static void add_counter(struct plan *plan, const struct event *event)
     const struct pav_event *declared = event->declared;
     struct perf_event_attr attr = event->attr;
     if (declared->stacks) {
-        add_user_stack(plan, &attr);
+        plan_add_user_stack(plan, &attr);
         attr_add_kernel_stack(&attr);
     }
     plan_add(plan, declared->name, &attr, declared->stacks ? RING_SAMPLES : RING_ROWS, NULL)
@@ -92,7 +92,7 @@ static void add_twin(struct plan *plan, const struct event *event, struct channe
                 filter ? "where " : "of every event", filter ? filter : "");
 
     struct perf_event_attr attr = rows->attr;
-    add_user_stack(plan, &attr);
+    plan_add_user_stack(plan, &attr);
     if (!rows->opens_call)
         attr_add_kernel_stack(&attr);
     struct channel *twin = plan_add(plan, declared->name, &attr,
@@ -131,14 +131,14 @@ static struct channel *add_tracepoint(struct plan *plan, const struct events *ev
 static void add_rescues(struct plan *plan)
 {
     struct perf_event_attr blocked = attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
-    add_user_stack(plan, &blocked);
+    plan_add_user_stack(plan, &blocked);
     plan_add(plan, "context-switches", &blocked, RING_STACKS, NULL)->use = CHANNEL_RESCUE;
 
     struct perf_event_attr busy = attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
     busy.sample_period = RESCUE_TICK;
     busy.exclude_user = true;
     busy.exclude_idle = true;
-    add_user_stack(plan, &busy);
+    plan_add_user_stack(plan, &busy);
     plan_add(plan, "cpu-clock", &busy, RING_STACKS, NULL)->use = CHANNEL_RESCUE;
 }
 
@@ -187,6 +187,7 @@ void plan_make(struct plan *plan, const struct events *events, struct stream *st
     }
     if (needs_rescues)
         add_rescues(plan);
+    plan_add_profile(plan, events);
     tasks->attr.mmap = tasks->attr.mmap2 = plan->needs_mappings;
 
     for (guint i = 0; i < plan->openings->len; i++) {
@@ -199,4 +200,6 @@ void plan_make(struct plan *plan, const struct events *events, struct stream *st
 void plan_clear(struct plan *plan)
 {
     g_clear_pointer(&plan->openings, g_array_unref);
+    g_clear_pointer(&plan->profiler, profiler_free);
+    g_clear_pointer(&plan->fork, tracepoint_free);
 }

@@ -162,6 +162,8 @@ bool session_follow_process(struct session *session, int32_t pid, GError **error
             if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)))
                 continue;
             found_more = true;
+            if (session->plan->profiler)
+                profiler_expect_thread(session->plan->profiler, pid, tid);
             if (!follow_thread(session, tid, error))
                 return false;
         }

@@ -12,7 +12,7 @@ import { SLICE } from "pavcore/timeline.js";
  * @typedef {{value: string, label: string}} Choice
  */
 
-const HOTTEST = 30;
+const HOTTEST = 50;
 const ORDERS = [{ value: "merged", label: "Merged" }, { value: "time", label: "Time order" }];
 
 /**
@@ -154,7 +154,7 @@ class ProfileView {
         const { tree } = this.recording;
         const { owns, totals } = tree.byFunction(sums);
         const listed = [...totals.keys()]
-            .filter(i => (matches ? matches[i] && totals[i] > 0 : owns[i] > 0))
+            .filter(i => totals[i] > 0 && (matches?.[i] ?? true))
             .sort((a, b) => owns[b] - owns[a] || totals[b] - totals[a]);
         const rows = listed.slice(0, HOTTEST).map(i => {
             const { name, module } = tree.functions[i];

@@ -82,11 +82,13 @@ function treeOrder(threads) {
         if (above === undefined) pending.push({ index, depth: 0 });
         else children[above].push(index);
     }
+    /** @type {(a: number, b: number) => number} */
+    const latestFirst = (a, b) => threads[b].start - threads[a].start;
     const order = [];
     pending.reverse();
     for (let next; (next = pending.pop());) {
         order.push(next);
-        for (const index of children[next.index].reverse())
+        for (const index of children[next.index].sort(latestFirst))
             pending.push({ index, depth: next.depth + 1 });
     }
     return order;
