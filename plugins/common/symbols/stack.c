@@ -86,8 +86,16 @@ static bool add_user_frames(struct stack *stack, uint64_t address)
 
 /* ---- From a copy of the stack ---------------------------------------------------------------- */
 
+/* Assembly with no unwind rule, such as glibc's clone3, as a rule pushes nothing. */
+static bool has_return_address_on_top(const struct stack *stack, struct unwinder unwinder)
+{
+    uint64_t top;
+    return unwinder_read(&unwinder, unwinder.registers[unwinder.arch->sp], &top) &&
+           space_find(stack->user, top);
+}
+
 static enum unwind_result step(struct stack *stack, struct unwinder *unwinder, uint64_t address,
-                               bool at_entry)
+                               bool innermost)
 {
     const struct region *region = space_find(stack->user, address);
     struct image *image = image_of(stack, region);
@@ -95,7 +103,9 @@ static enum unwind_result step(struct stack *stack, struct unwinder *unwinder, u
         image ? image_unwind(image, offset_in(region, address), unwinder) : UNWIND_NO_RULE;
     if (result != UNWIND_NO_RULE)
         return result;
-    return at_entry ? unwind_from_entry(unwinder) : unwind_by_frame_pointer(unwinder);
+    bool frameless = innermost && (stack->capture.at_entry ||
+                                   (image && has_return_address_on_top(stack, *unwinder)));
+    return frameless ? unwind_from_entry(unwinder) : unwind_by_frame_pointer(unwinder);
 }
 
 static bool is_return_probe(const struct stack *stack, uint64_t address)
@@ -119,7 +129,7 @@ static void unwind(struct stack *stack, struct unwinder *unwinder)
             g_array_set_size(stack->frames, stack->frames->len - 1);
             break;
         }
-        result = step(stack, unwinder, address, !depth && stack->capture.at_entry);
+        result = step(stack, unwinder, address, depth == 0);
     }
     if (result != UNWIND_OUTERMOST)
         truncate_stack(stack,
