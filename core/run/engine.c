@@ -55,17 +55,24 @@ static void start_threads(struct graph *graph)
             source->thread = g_thread_new(source->plugin->name, run_source, source);
 }
 
+static void start_the_clock(struct graph *graph)
+{
+    graph->run.origin = pav_now();
+    graph->run.origin_unix = g_get_real_time() * PAV_MICROSECOND;
+    graph->origin_fixed = true;
+}
+
 static bool start(struct graph *graph, GError **error)
 {
     graph->started = true;
-    if (graph->run.flags & PAV_RUN_LIVE) {
-        graph->run.origin = pav_now();
-        graph->run.origin_unix = g_get_real_time() * PAV_MICROSECOND;
-        graph->origin_fixed = true;
-    }
+    if (graph->run.flags & PAV_RUN_LIVE)
+        start_the_clock(graph);
     if (!target_start(graph, error) || !start_all(graph->actions, error) ||
         !start_all(graph->detectors, error) || !start_all(graph->sources, error))
         return false;
+    /* A command has done nothing yet, so its times need not include the setting up. */
+    if (graph->run.target == PAV_TARGET_COMMAND)
+        start_the_clock(graph);
     start_threads(graph);
     return graph->run.target != PAV_TARGET_COMMAND ||
            command_release(&graph->target->command, error);
