@@ -1,0 +1,16 @@
+dotnet = declare_dependency(
+  link_with: static_library(
+    'dotnet',
+    'catalog.c',
+    'emitter.c',
+    'methods.c',
+    'pause.c',
+    'payload.c',
+    'process.c',
+    'runtime-events.c',
+    'spool.c',
+    'timeline.c',
+    dependencies: plugin_base,
+    pic: true,
+  ),
+)

@@ -1,0 +1,67 @@
+#include "spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <unistd.h>
+
+enum { CHUNK = 256 * 1024 };
+
+static int open_nameless_file(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "pavcore-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+static bool write_all(int fd, const char *data, size_t size)
+{
+    while (size > 0) {
+        ssize_t written = write(fd, data, size);
+        if (written < 0)
+            return false;
+        data += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+int dotnet_spool(struct pav_instance *self, const char *name, dotnet_spool_reader read,
+                 void *context)
+{
+    g_autofree char *buffer = g_malloc(CHUNK);
+    int fd = open_nameless_file();
+    int64_t size = 0;
+    bool stored = fd >= 0;
+    while (stored && (size = read(context, buffer, CHUNK)) > 0)
+        stored = write_all(fd, buffer, (size_t)size);
+    if (!stored)
+        pav_fail(self, "%s: cannot keep a temporary copy in %s: %s; set TMPDIR to another folder",
+                 name, g_get_tmp_dir(), g_strerror(errno));
+    if (stored && size == 0)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+struct pipe_source {
+    struct pav_instance *self;
+    const struct pav_file *file;
+};
+
+static int64_t read_pipe(void *context, void *buffer, size_t capacity)
+{
+    const struct pipe_source *source = context;
+    int64_t size = source->self->host->read(source->self, source->file, buffer, capacity, -1);
+    if (size >= 0 || size == -ECANCELED)
+        return MAX(size, 0);
+    return pav_fail(source->self, "%s: %s", source->file->name, g_strerror((int)-size));
+}
+
+int dotnet_spool_file(struct pav_instance *self, const struct pav_file *file)
+{
+    return dotnet_spool(self, file->name, read_pipe, &(struct pipe_source){self, file});
+}

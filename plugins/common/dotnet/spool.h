@@ -1,0 +1,13 @@
+/* Temporary copies of recordings that have to be read twice but cannot be. The files have no name,
+ * so they go away with their descriptors. */
+#pragma once
+
+#include <pavcore/helpers.h>
+
+/* Fills the buffer as read(2) does. On failure it gives the reason to pav_fail and returns -1. */
+typedef int64_t (*dotnet_spool_reader)(void *context, void *buffer, size_t capacity);
+
+/* Both return the copy's descriptor, or -1 with the reason given to pav_fail. */
+int dotnet_spool(struct pav_instance *self, const char *name, dotnet_spool_reader read,
+                 void *context);
+int dotnet_spool_file(struct pav_instance *self, const struct pav_file *file);
