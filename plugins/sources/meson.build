@@ -2,3 +2,5 @@
 subdir('exec')
 subdir('perf')
 subdir('table')
+subdir('etl')
+subdir('eventpipe')

@@ -1,0 +1,21 @@
+plugins += {
+  'name': 'eventpipe',
+  'sources': files(
+    'blocks.c',
+    'demand.c',
+    'endpoint.c',
+    'eventpipe.c',
+    'ipc.c',
+    'live.c',
+    'metadata.c',
+    'nettrace.c',
+    'port.c',
+    'procfs.c',
+    'recordings.c',
+    'rundown.c',
+    'session.c',
+    'standin.c',
+    'trace.c',
+  ),
+  'dependencies': [dotnet],
+}
