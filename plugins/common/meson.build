@@ -1,6 +1,7 @@
 # Private static libraries. One may use those above it.
 subdir('parse')
 subdir('output')
+subdir('iid')
 subdir('html')
 subdir('profile')
 subdir('symbols')

@@ -1,2 +1,5 @@
 # One folder for each plugin.
 subdir('threshold')
+subdir('iid-change')
+subdir('iid-spike')
+subdir('window')

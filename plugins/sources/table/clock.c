@@ -141,12 +141,18 @@ static int32_t find_named(struct clock *clock, struct pav_instance *self,
                            guess.best ? guess.best : "", guess.best ? "?" : "");
 }
 
+bool clock_is_arrival(struct pav_instance *self)
+{
+    return (self->run->flags & PAV_RUN_LIVE) ||
+           strcmp(pav_option_text(self, "clock"), "arrival") == 0;
+}
+
 int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
                      const char *file)
 {
     const char *kind = pav_option_text(self, "clock");
     const char *order = pav_option_text(self, "date-order");
-    bool arrival = strcmp(kind, "arrival") == 0 || (self->run->flags & PAV_RUN_LIVE);
+    bool arrival = clock_is_arrival(self);
     *clock = (struct clock){.kind = arrival ? CLOCK_ARRIVAL : CLOCK_ROWS};
     if (arrival || strcmp(kind, "rows") == 0)
         return PAV_OK;

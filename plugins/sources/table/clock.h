@@ -20,6 +20,8 @@ struct clock {
 
 enum clock_status { CLOCK_READ, CLOCK_BLANK, CLOCK_UNREADABLE, CLOCK_AMBIGUOUS };
 
+/* Whether rows are stamped as they are read, as they have to be in a live run. */
+bool clock_is_arrival(struct pav_instance *self);
 /* Goes by the source's options and the columns' samples. `file` is for messages. */
 int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
                      const char *file);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { IDLE_MILLISECONDS = 50, LONGEST_QUOTE = 60 };
+enum { LONGEST_QUOTE = 60 };
 
 /* The years 1940 to 2220, so that the difference between two times fits into 64 bits. */
 #define EARLIEST_TIME (-INT64_C(950000000) * PAV_SECOND)

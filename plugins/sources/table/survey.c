@@ -90,6 +90,17 @@ int32_t survey_make(struct survey *survey, struct pav_instance *self, struct col
     return clock_choose(&survey->clock, self, columns, file);
 }
 
+/* As host->read. If rows are timed by their arrival, the wait for the first one counts too. */
+static int64_t read_chunk(struct pav_instance *self, const struct pav_file *file, char *chunk,
+                          size_t capacity)
+{
+    int64_t size = 0;
+    while ((size = self->host->read(self, file, chunk, capacity, IDLE_MILLISECONDS)) == -EAGAIN)
+        if (clock_is_arrival(self))
+            self->host->advance(self, pav_now());
+    return size;
+}
+
 int32_t survey_read(struct survey *survey, struct pav_instance *self, struct columns *columns,
                     const struct pav_file *file, GString *start)
 {
@@ -99,7 +110,7 @@ int32_t survey_read(struct survey *survey, struct pav_instance *self, struct col
     for (int attempts = 0; status == PAV_LATER;) {
         g_string_set_size(start, sample.length + CHUNK);
         char *chunk = start->str + sample.length;
-        int64_t size = self->host->read(self, file, chunk, CHUNK, -1);
+        int64_t size = read_chunk(self, file, chunk, CHUNK);
         if (size == -ECANCELED)
             return PAV_STOP;
         if (size < 0)

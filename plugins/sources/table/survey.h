@@ -4,6 +4,8 @@
 #include "clock.h"
 #include "values.h"
 
+#define IDLE_MILLISECONDS 50
+
 struct survey {
     struct layout layout;
     struct notation notation;

@@ -1,0 +1,50 @@
+/* What iid-spike and iid-change share. The functions that take only an instance and its events are
+ * callbacks, and its state has to start with a struct iid_detector. */
+#pragma once
+
+#include "common/iid/history.h"
+
+#include <glib.h>
+#include <pavcore/helpers.h>
+
+struct iid_series {
+    struct iid_history *history; /* NULL until it has a value. */
+    uint64_t seen;
+    void *extra; /* The plugin's, which g_free frees. */
+};
+
+struct iid_detector {
+    uint32_t history;
+    uint64_t warm_up; /* The number of the first value that can fire, from 1. */
+    double alpha;
+    const char *unit;
+    double min_deviation;
+    bool relative;  /* min_deviation is a share of the mean. */
+    GArray *series; /* By group. */
+    uint64_t *not_finite;
+};
+
+#define IID_OPTIONS(default_history, default_confidence)                                           \
+    PAV_OPTION(.name = "history", .type = PAV_OPTION_INT, .fallback = (default_history),           \
+               .minimum = "1", .maximum = "100000",                                                \
+               .help = "How many earlier values each one is judged against"),                      \
+        PAV_OPTION(.name = "confidence", .type = PAV_OPTION_FLOAT,                                 \
+                   .fallback = (default_confidence), .minimum = "0", .maximum = "100",             \
+                   .help = "In per cent; the higher, the fewer findings"),                         \
+        PAV_OPTION(.name = "min-deviation", .type = PAV_OPTION_TEXT,                               \
+                   .help =                                                                         \
+                       "Ignore values nearer than this to the history's mean: 5ms, 1MiB or 20%")
+
+int32_t iid_create(struct pav_instance *self);
+int32_t iid_bind(struct pav_instance *self, uint32_t input, const struct pav_event *event,
+                 int32_t field);
+void iid_forget(struct pav_instance *self, uint32_t group);
+int32_t iid_finish(struct pav_instance *self);
+void iid_destroy(struct pav_instance *self);
+
+/* Counts a row's value as seen and returns its series, or NULL if the value has to be left out. */
+struct iid_series *iid_take(struct iid_detector *detector, const struct pav_batch *batch,
+                            uint32_t row, float *value);
+/* Reports the row, unless min-deviation rules it out, and says which. `extra` may be NULL. */
+bool iid_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row, double p,
+                const struct pav_detail *extra);

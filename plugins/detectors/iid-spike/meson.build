@@ -1,0 +1,1 @@
+plugins += {'name': 'iid-spike', 'sources': files('iid-spike.c'), 'dependencies': [common_iid]}

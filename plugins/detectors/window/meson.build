@@ -1,0 +1,1 @@
+plugins += {'name': 'window', 'sources': files('aggregate.c', 'quantiles.c', 'window.c')}
