@@ -230,6 +230,8 @@ static bool is_left_out(struct stream *stream, const struct origin *origin, int3
 {
     if ((pid == stream->ignored_pid && pid != 0) || !threads_is_selected(&stream->threads, pid))
         return true;
+    if (stream->ignores_children && threads_get(&stream->threads, tid)->ignored)
+        return true;
     stream->saw_selected = true;
     if (origin->attachment == 0)
         return false;
@@ -298,6 +300,9 @@ static bool take_task(struct stream *stream, const uint8_t *record)
         return true;
     }
     threads_fork(&stream->threads, &task);
+    if ((stream->ignored_pid && task.parent_pid == stream->ignored_pid) ||
+        threads_get(&stream->threads, task.parent_tid)->ignored)
+        stream->ignores_children = threads_get(&stream->threads, task.tid)->ignored = true;
     /* perf makes up such a FORK for a process that was there already, with mappings of its own. */
     if (!(record_misc(record) & PERF_RECORD_MISC_FORK_EXEC))
         symbols_fork(stream->symbols, task.parent_pid, task.pid);

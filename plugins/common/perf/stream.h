@@ -44,7 +44,7 @@ struct stream {
     struct observer observer; /* Optional. */
 
     /* The source sets these before the first record. */
-    int32_t ignored_pid; /* Whose samples are left out; 0 for nobody's. */
+    int32_t ignored_pid; /* Left out, with the children that it goes on to start; or 0. */
     bool sets_origin;    /* The run starts at the first sample, */
     int64_t unix_offset; /* and this, unless it is 0, leads from there to the wall clock. */
 
@@ -63,6 +63,7 @@ struct stream {
     struct order order;
     struct rows rows;
     bool started;
+    bool ignores_children;
     uint64_t lost;   /* Rows that LOST records have told of. */
     int64_t shift;   /* From the records' clock to the axis. */
     int64_t scanned; /* The time of the record scanned last. */

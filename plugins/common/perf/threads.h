@@ -11,6 +11,7 @@ struct thread {
     int32_t tid;
     char comm[COMM_SIZE]; /* Empty if unknown. */
     bool exited;
+    bool ignored; /* It descends from the stream's `ignored_pid`, as a metric's command does. */
     uint32_t attachment; /* The highest that it has reported through; see struct origin. */
 
     /* The system call that it is in, while that has no stack; see stacks.c. */
