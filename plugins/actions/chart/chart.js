@@ -72,7 +72,8 @@ function cardOf({ title, description, total, findings }) {
             .forEach((row, i) => row.setAttribute("aria-current", String(i === current)));
     }
 
-    show(findings[0]);
+    // The first findings may have little history to show.
+    show(findings.reduce((best, other) => (other.x.length > 2 * best.x.length ? other : best)));
     const omitted = total - findings.length;
     return card(title, total > 1 ? [position, previous, next] : [],
         description && html("p", { class: "muted" }, description),

@@ -28,6 +28,7 @@ static void test_history(void)
     g_assert_cmpstr(browser_text(browser, ".y-label"), ==, "load");
     assert_contains(browser_text(browser, ".x-label"), "time");
     assert_contains(browser_text(browser, ".limit"), "100");
+    browser_click(browser, "tbody tr:first-child button");
     g_assert_cmpstr(browser_text(browser, ".mark.fired"), ==, "500");
     g_assert_cmpstr(plotted(browser), ==, "30");
 
@@ -46,7 +47,7 @@ static void test_many_findings(void)
     if (!browser)
         return;
     const char *text = browser_text(browser, "main");
-    assert_contains(text, "Finding 1 of 5000");
+    assert_contains(text, " of 5000");
     assert_contains(text, "4800 findings");
     assert_contains(text, "row.load > 600");
     assert_contains(browser_text(browser, ".card:first-child tbody tr:last-child"), "900");

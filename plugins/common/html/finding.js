@@ -17,11 +17,11 @@ import { quantity } from "pavcore/format.js";
  */
 
 /**
- * Its value in words, or what happened if it has none.
+ * Its value in words; empty if it has none.
  * @param {Finding} finding
  */
-export function valueOf({ value, unit, event }) {
-    return value === undefined ? event ?? "" : quantity(value, unit);
+export function valueOf({ value, unit }) {
+    return quantity(value, unit);
 }
 
 /**

@@ -51,7 +51,7 @@ export function duration(seconds) {
  * @param {number} seconds
  */
 export function moment(seconds) {
-    return `${seconds.toFixed(3)} s`;
+    return `${seconds.toFixed(6).replace(/000$/, "")} s`;
 }
 
 /**
