@@ -158,12 +158,24 @@ static bool is_answered(const struct input *input)
     return input->bindings->len > 0 || input->reading || input->expected || input->problem;
 }
 
+/* An optional input does not make a run that has other sources fail for want of a target. */
+static bool can_do_without(const struct graph *graph, const struct input *input,
+                           const struct plugin *plugin)
+{
+    bool has_source = false;
+    FOR_EACH (const struct instance, source, graph->sources)
+        has_source = has_source || !source->tentative;
+    return has_source && (input->flags & PAV_INPUT_OPTIONAL) && !graph->run.target &&
+           (plugin->api.flags & PAV_PLUGIN_NEEDS_TARGET);
+}
+
 static bool ask_undeclared_sources(struct graph *graph, struct input *input, GError **error)
 {
     FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
         if (is_answered(input))
             break;
-        if (!loader_offers(graph->loader, plugin, PAV_SOURCE) || !is_offered(plugin, input))
+        if (!loader_offers(graph->loader, plugin, PAV_SOURCE) || !is_offered(plugin, input) ||
+            can_do_without(graph, input, plugin))
             continue;
         struct instance *source = source_to_ask(graph, plugin, error);
         if (!source || (source->tentative && ask_source(source, input, error) == PAV_ERROR))
