@@ -151,7 +151,9 @@ static void test_pipe_and_symfs(void)
 
 static void test_written_only_with_a_path(void)
 {
-    assert_status(run_pavcore("-c", "profile", "--", workload("phases"), "first=10"), 0);
+    const struct outcome *run = run_pavcore("-c", "profile", "--", workload("phases"), "first=10");
+    assert_status(run, 0);
+    assert_lacks(run->err, "warning");
     g_assert_cmpstr(run_program("ls")->out, ==, "pavcore-report.html\n");
 }
 

@@ -109,7 +109,7 @@ static void profile_row(void *state, const struct pav_row *row)
     if (entry.kind == PROFILE_NOTE) {
         const struct pav_value *message = pav_row_field(row, "message");
         if (message->kind == PAV_TEXT)
-            report_note(profile->report, "%s", message->as.text);
+            report_note(profile->report, "%s.", message->as.text);
         return;
     }
 

@@ -178,6 +178,16 @@ static void test_without_a_profile(void)
     g_assert_cmpstr(flame(browser), ==, "");
 }
 
+static void test_metrics_without_a_target(void)
+{
+    write_file("level.yaml", "sources: [{plugin: exec, name: level, command: echo 42}]\n"
+                             "rules: ['level > 1 : stop']\n");
+    assert_status(run_pavcore("-c", "profile", "-c", "level.yaml"), 0);
+    struct browser *browser = browser_open(PAGE);
+    if (browser)
+        g_assert_cmpstr(browser_text(browser, ".metric b"), ==, "level");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -187,5 +197,6 @@ int main(int argc, char **argv)
     add_test("/report/further-event", test_further_event);
     add_test("/report/coarsening-keeps-totals", test_coarsening_keeps_totals);
     add_test("/report/without-a-profile", test_without_a_profile);
+    add_test("/report/metrics-without-a-target", test_metrics_without_a_target);
     return g_test_run();
 }

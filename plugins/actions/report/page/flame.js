@@ -17,6 +17,7 @@ import { OFF_CPU } from "pavcore/recording.js";
 const COLUMNS = 800; // Nothing narrower than one of these is drawn.
 const MOST_BOXES = 1200;
 const LEAST_LABELLED = 0.012;
+const MOSTLY = 0.9;
 const ROW_HEIGHT = 19;
 
 /**
@@ -147,7 +148,7 @@ export class Flame {
     #button({ node, depth, left, width, weight, waiting }, matches) {
         const { name, kind = "" } = this.tree.code(node);
         const found = matches && (matches[this.tree.codes[node]] ? "match" : "faded");
-        const waited = waiting > 0.999 * weight ? "waiting" : "";
+        const waited = waiting > MOSTLY * weight ? "waiting" : "";
         return html("button", {
             class: [kind, waited, found, node === 0 && "root"].filter(Boolean).join(" "),
             style: `left:${percent(left)};width:${percent(width)};top:${depth * ROW_HEIGHT}px;` +

@@ -161,9 +161,9 @@ class ProfileView {
             const onclick = () => state.set({ search: state.get("search") === name ? "" : name });
             return [
                 html("button", { class: "link name", title: `${name}\n${module}`, onclick }, name),
-                this.format(owns[i]),
+                owns[i] > 0 && this.format(owns[i]),
                 html("div", { class: "meter", style: `--share:${percent(owns[i] / this.total)}` },
-                    share(owns[i], this.total)),
+                    owns[i] > 0 && share(owns[i], this.total)),
                 share(totals[i], this.total),
             ];
         });
