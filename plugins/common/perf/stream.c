@@ -7,8 +7,6 @@
 /* A thread cannot leave its CPU and come back faster than this. While one CPU's records are being
  * dropped, open pairs are voided this often, since their ends may be among those. */
 #define VOID_INTERVAL (20 * PAV_MICROSECOND)
-/* Beyond any clock, and far enough from the end that sums of two times do not overflow. */
-#define MAX_TIME (INT64_MAX / 2)
 
 struct stream *stream_new(struct pav_instance *self, const char *symfs, bool live)
 {
@@ -87,7 +85,7 @@ static inline bool read_stamp(struct channels *channels, const uint8_t *record, 
 
 static inline bool is_timed(struct stamp stamp)
 {
-    return stamp.time > 0 && stamp.time < MAX_TIME;
+    return stamp.time > 0 && stamp.time < STREAM_MAX_TIME;
 }
 
 static inline bool has_kernel_header(const uint8_t *record)
@@ -200,7 +198,7 @@ static inline void move_to(struct stream *stream, int64_t time)
             start_at(stream, time);
         check_gaps(stream, time);
     }
-    stream->now = MAX(stream->now, MIN(time + stream->shift, MAX_TIME));
+    stream->now = MAX(stream->now, MIN(time + stream->shift, STREAM_MAX_TIME));
 }
 
 static void take_lost(struct stream *stream, const struct channel *channel, const uint8_t *record)

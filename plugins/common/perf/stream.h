@@ -34,6 +34,8 @@ struct gap {
 };
 
 #define STREAM_MAX_CPUS 4096
+/* Beyond any clock, and low enough that the sum of two times does not overflow. */
+#define STREAM_MAX_TIME (INT64_MAX / 2)
 
 struct stream {
     struct pav_instance *self;
@@ -54,7 +56,7 @@ struct stream {
 
     /* The source reads these. */
     int32_t status;     /* PAV_OK, until the core says otherwise. */
-    int64_t newest;     /* The latest time scanned. */
+    int64_t newest;     /* The latest time scanned since the source last zeroed this. */
     int64_t now;        /* The latest time taken, on the run's axis. May be set, to start later. */
     uint64_t malformed; /* Records that were too short, or of no known channel. */
     bool saw_selected;  /* Whether threads_select has let a sample through. */
