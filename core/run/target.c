@@ -5,6 +5,7 @@
 #include "paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -105,7 +106,7 @@ static bool plan_processes(struct graph *graph, const char *place, GError **erro
         run->pid = g_array_index(graph->target->processes, struct process, 0).pid;
         const char *link = pool_format(graph->pool, "/proc/%d/exe", run->pid);
         char *path = pool_adopt(graph->pool, g_file_read_link(link, NULL), g_free);
-        run->program = path && access(path, R_OK) == 0 ? path : link;
+        run->program = path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 ? path : link;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "tracefs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <sys/mount.h>
 #include <unistd.h>
@@ -10,7 +11,8 @@
 
 const char *tracefs_root(GError **error)
 {
-    if (eaccess(USUAL_ROOT "/events", R_OK | X_OK) == 0)
+    /* Unlike access and eaccess, this takes capabilities into account. */
+    if (faccessat(AT_FDCWD, USUAL_ROOT "/events", R_OK | X_OK, AT_EACCESS) == 0)
         return USUAL_ROOT;
     /* EBUSY: someone else has just mounted it. */
     if (errno == ENOENT &&
