@@ -1,5 +1,6 @@
 #include "common/output/json.h"
 
+#include <float.h>
 #include <math.h>
 #include <pavcore/helpers.h>
 
@@ -68,7 +69,7 @@ void json_put_text(GString *out, const char *text)
 /* Pads with zeros to `width`. Several times as fast as printf. */
 static void put_digits(GString *out, uint64_t number, int width)
 {
-    char digits[sizeof "18446744073709551615"];
+    char digits[32];
     char *end = digits + sizeof digits;
     char *start = end;
     for (; number > 0 || end - start < width; number /= 10)
@@ -95,8 +96,39 @@ void json_put_int(GString *out, int64_t number)
     put_digits(out, put_sign(out, number), 1);
 }
 
+/* For 1e-4 to 1e15, where printf would write the same ten times more slowly. The size is
+ * mantissa / 2^shift, and with `places` decimals it is digits / scale. All of it is exact. */
+static void put_everyday_double(GString *out, double size)
+{
+    typedef unsigned __int128 wide;
+    int exponent = 0;
+    uint64_t mantissa = (uint64_t)(frexp(size, &exponent) * 0x1p53);
+    int shift = DBL_MANT_DIG - exponent;
+    /* Below a power of two, the doubles lie twice as close. */
+    unsigned closeness = mantissa == UINT64_C(1) << 52 ? 4 : 2;
+
+    uint64_t digits = 0;
+    int places = 0;
+    for (wide scale = 1;; scale *= 10, places++) {
+        wide exact = mantissa * scale;
+        digits = (uint64_t)((exact + ((wide)1 << (shift - 1))) >> shift);
+        wide rounded = (wide)digits << shift;
+        if (closeness * (MAX(exact, rounded) - MIN(exact, rounded)) < scale)
+            break;
+    }
+    put_digits(out, digits, places + 1);
+    if (places > 0)
+        g_string_insert_c(out, (gssize)out->len - places, '.');
+}
+
 void json_put_double(GString *out, double number)
 {
+    if (fabs(number) >= 1e-4 && fabs(number) < 1e15) {
+        if (number < 0)
+            g_string_append_c(out, '-');
+        put_everyday_double(out, fabs(number));
+        return;
+    }
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
     char text[G_ASCII_DTOSTR_BUF_SIZE] = "null";
     for (size_t i = 0; isfinite(number) && i < G_N_ELEMENTS(formats); i++)
