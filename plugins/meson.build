@@ -4,6 +4,7 @@ capstone = dependency('capstone', required: get_option('capstone'), disabler: tr
 libarchive = dependency('libarchive', required: get_option('libarchive'), disabler: true)
 libcsv = cc.find_library('csv', has_headers: 'csv.h', required: get_option('libcsv'), disabler: true)
 libcurl = dependency('libcurl', required: get_option('libcurl'), disabler: true)
+libdeflate = dependency('libdeflate', required: get_option('libdeflate'), disabler: true)
 libdw = dependency('libdw', required: get_option('libdw'), disabler: true)
 libiberty = cc.find_library(
   'iberty',

@@ -2,6 +2,7 @@
 subdir('alert')
 subdir('chart')
 subdir('folded')
+subdir('influx')
 subdir('json')
 subdir('perfetto')
 subdir('report')

@@ -1,0 +1,117 @@
+#include "stamps.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { REMEMBERED = 1 << 16, SET_SIZE = 2 * REMEMBERED, MAX_SERIES = 1 << 16 };
+
+/* Steps that are all taken, so that a burst can skip to their end at once. */
+struct stretch {
+    int64_t first;
+    int64_t last;
+};
+
+struct series {
+    uint64_t hash;
+    struct stretch newest;
+    struct stretch late; /* Of the points that come out of order. */
+};
+
+struct stamps {
+    int64_t step;
+    GHashTable *series;
+    /* Hashes of series and step, in two sets: when one is full, the other is emptied. */
+    uint64_t sets[2][SET_SIZE];
+    unsigned current;
+    unsigned count;
+};
+
+struct stamps *stamps_new(int64_t step)
+{
+    struct stamps *stamps = g_new0(struct stamps, 1);
+    stamps->step = step;
+    stamps->series = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    return stamps;
+}
+
+void stamps_free(struct stamps *stamps)
+{
+    g_hash_table_unref(stamps->series);
+    g_free(stamps);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 32);
+}
+
+static uint64_t hash_text(const char *text, size_t length)
+{
+    uint64_t hash = length;
+    uint64_t word = 0;
+    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = mix(hash, word);
+    }
+    memcpy(&word, text, length);
+    return mix(hash, word);
+}
+
+static uint64_t *find_place(uint64_t *set, uint64_t key)
+{
+    size_t at = (key >> 32) % SET_SIZE;
+    while (set[at] != 0 && set[at] != key)
+        at = (at + 1) % SET_SIZE;
+    return &set[at];
+}
+
+/* Returns false if it was taken already. */
+static bool take(struct stamps *stamps, uint64_t series, int64_t step)
+{
+    uint64_t key = mix(mix(series, step), 0) | 1;
+    uint64_t *place = find_place(stamps->sets[stamps->current], key);
+    if (*place != 0 || *find_place(stamps->sets[!stamps->current], key) != 0)
+        return false;
+    *place = key;
+    if (++stamps->count == REMEMBERED) {
+        stamps->current = !stamps->current;
+        stamps->count = 0;
+        memset(stamps->sets[stamps->current], 0, sizeof stamps->sets[0]);
+    }
+    return true;
+}
+
+static struct series *find_series(struct stamps *stamps, uint64_t hash)
+{
+    struct series *series = g_hash_table_lookup(stamps->series, &hash);
+    if (!series) {
+        if (g_hash_table_size(stamps->series) == MAX_SERIES)
+            g_hash_table_remove_all(stamps->series);
+        series = g_new(struct series, 1);
+        *series = (struct series){hash, {INT64_MIN, INT64_MIN}, {INT64_MIN, INT64_MIN}};
+        g_hash_table_insert(stamps->series, &series->hash, series);
+    }
+    return series;
+}
+
+static int64_t skip(const struct stretch *stretch, int64_t step)
+{
+    return step >= stretch->first && step <= stretch->last ? stretch->last + 1 : step;
+}
+
+int64_t stamps_take(struct stamps *stamps, const char *name, size_t length, int64_t time)
+{
+    struct series *series = find_series(stamps, hash_text(name, length));
+    int64_t wanted = time / stamps->step;
+    int64_t step = wanted - 1;
+    do
+        step = skip(&series->newest, skip(&series->late, step + 1));
+    while (!take(stamps, series->hash, step));
+
+    struct stretch *stretch = step < series->newest.first ? &series->late : &series->newest;
+    if (wanted < stretch->first || wanted > stretch->last + 1)
+        stretch->first = wanted;
+    stretch->last = step;
+    return step * stamps->step;
+}
