@@ -45,6 +45,7 @@ subdir('sdk')
 subdir('core')
 subdir('plugins')
 subdir('pipelines')
+subdir('service')
 
 # Defined here so that it lands at the top of the build folder, beside plugins/ and pipelines/.
 pavcore = executable('pavcore', core_main, dependencies: core, install: true)
