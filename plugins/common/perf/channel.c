@@ -5,6 +5,7 @@ static void free_channel(void *data)
 {
     struct channel *channel = data;
     g_clear_pointer(&channel->waiting, g_array_unref);
+    g_free(channel->decoder);
     g_free(channel);
 }
 

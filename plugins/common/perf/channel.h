@@ -24,6 +24,8 @@ struct channel {
     bool (*admits)(void *context, int32_t tid, const uint8_t *raw, size_t size);
     void *admits_context;
 
+    struct decoder *decoder; /* Made at its first row. */
+
     /* Live tracepoints get their stacks from other channels. */
     struct channel *partner; /* Its twin, or whose twin it is. */
     GArray *waiting;         /* A twin's latest sample on each CPU. */

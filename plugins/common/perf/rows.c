@@ -58,8 +58,8 @@ static struct pav_value counter_value(const struct channel *channel, const uint8
     return offset ? pav_uint(load_u64(record + offset)) : pav_none();
 }
 
-static inline void decode_field(struct stream *stream, const struct channel *channel,
-                                const uint8_t *record, uint32_t field, struct pav_value *value)
+static void decode_field(struct stream *stream, const struct channel *channel,
+                         const uint8_t *record, uint32_t field, struct pav_value *value)
 {
     const struct tracepoint *tracepoint = channel->tracepoint;
     uint32_t n_own = tracepoint ? tracepoint->n_fields : N_COUNTER_FIELDS;
@@ -75,25 +75,59 @@ static inline void decode_field(struct stream *stream, const struct channel *cha
     }
 }
 
-void rows_add(struct stream *stream, const struct channel *channel, const uint8_t *record,
-              const uint8_t *twin)
+/* Where a field ends in each of the channel's samples, and how wide it is; false if that varies. */
+static bool locate_field(const struct channel *channel, uint32_t index, uint32_t *end,
+                         uint32_t *width)
+{
+    const struct layout *layout = &channel->layout;
+    const struct tracepoint *tracepoint = channel->tracepoint;
+    uint32_t n_own = tracepoint ? tracepoint->n_fields : N_COUNTER_FIELDS;
+    if (index >= n_own) {
+        enum task_field field = index - n_own;
+        uint16_t offset = field == TASK_CPU ? layout->cpu : layout->pid;
+        *width = sizeof(int32_t);
+        *end = offset + (field == TASK_TID ? 2 : 1) * sizeof(int32_t);
+        return offset && field != TASK_COMM;
+    }
+    if (!tracepoint || !layout->raw)
+        return false;
+    const struct tracepoint_field *field = &tracepoint->fields[index];
+    *width = field->width;
+    *end = layout->raw + sizeof(uint32_t) + field->offset + field->width;
+    return (field->declared.kind == PAV_INT || field->declared.kind == PAV_UINT) &&
+           !field->labels && *end <= RECORD_MAX_SIZE;
+}
+
+static struct decoder *new_decoder(struct rows *rows, const struct channel *channel)
+{
+    const struct pav_event *event = channel->event;
+    if (event->n_fields > rows->n_columns)
+        add_columns(rows, event->n_fields);
+    struct decoder *decoder = g_malloc0(sizeof *decoder + event->n_wanted * sizeof *decoder->words);
+    for (uint64_t i = 0; i < event->n_wanted; i++) {
+        uint32_t field = event->wanted[i], end, width;
+        if (G_BYTE_ORDER != G_LITTLE_ENDIAN || !locate_field(channel, field, &end, &width)) {
+            decoder->min_size = UINT32_MAX;
+            break;
+        }
+        decoder->min_size = MAX(decoder->min_size, end);
+        decoder->words[decoder->n_words++] =
+            (struct word_field){rows->columns[field], event->fields[field]->kind,
+                                end - sizeof(uint64_t), 64 - 8 * width};
+    }
+    return decoder;
+}
+
+void rows_decode(struct stream *stream, struct channel *channel, const uint8_t *record)
 {
     struct rows *rows = &stream->rows;
+    if (!channel->decoder)
+        channel->decoder = new_decoder(rows, channel);
     const struct pav_event *event = channel->event;
-    if (G_UNLIKELY(event->n_fields > rows->n_columns))
-        add_columns(rows, event->n_fields);
-    uint32_t row = rows->count++;
-    rows->times[row] = stream->now;
-    rows->ids[row] = event->id;
-    rows->samples[row].channel = channel;
-    rows->samples[row].record = record;
-    rows->samples[row].twin = twin;
     for (uint64_t i = 0; i < event->n_wanted; i++) {
         uint32_t field = event->wanted[i];
-        decode_field(stream, channel, record, field, &rows->columns[field][row]);
+        decode_field(stream, channel, record, field, &rows->columns[field][rows->count]);
     }
-    if (rows->count == PAV_BATCH_ROWS)
-        rows_flush(stream);
 }
 
 static void expand_row(void *context, uint32_t row, struct pav_value *values)

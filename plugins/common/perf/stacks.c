@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "add-row.h"
+
 struct waiting_twin {
     const uint8_t *record;
     struct block *block;
@@ -81,7 +83,7 @@ static bool is_bookkeeping(const struct channel *channel, const uint8_t *record)
     return !raw || !channel->admits(channel->admits_context, tid_of(channel, record), raw, size);
 }
 
-void stacks_add_row(struct stream *stream, const struct channel *channel, const uint8_t *record)
+void stacks_add_row(struct stream *stream, struct channel *channel, const uint8_t *record)
 {
     const uint8_t *twin = channel->partner ? claim_twin(channel, record) : NULL;
     if (channel->admits && is_bookkeeping(channel, record))

@@ -8,7 +8,7 @@
 void stacks_take_twin(struct stream *stream, struct channel *twin, const uint8_t *record,
                       struct block *block);
 /* Adds a row of a channel that has a twin or closes a call. */
-void stacks_add_row(struct stream *stream, const struct channel *channel, const uint8_t *record);
+void stacks_add_row(struct stream *stream, struct channel *channel, const uint8_t *record);
 /* Stands in for the stack of a row whose twin was lost. If the row opened a call that goes on, a
  * rescue may yet supply it; otherwise it resolves as lost. */
 struct pav_stack *stacks_promise(struct stream *stream, const struct channel *channel,

@@ -1,6 +1,7 @@
 /* Scans records into runs, and takes them in time order. */
 #include "stream.h"
 
+#include "add-row.h"
 #include "cursor.h"
 #include "stacks.h"
 
@@ -88,6 +89,15 @@ static inline bool is_timed(struct stamp stamp)
     return stamp.time > 0 && stamp.time < STREAM_MAX_TIME;
 }
 
+/* Where a record starts is known only once the one before has been read, so the processor cannot
+ * run ahead by itself. */
+static inline void prefetch_after(const uint8_t *record)
+{
+    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    __builtin_prefetch(record + DISTANCE);
+    __builtin_prefetch(record + DISTANCE + CACHE_LINE);
+}
+
 static inline bool has_kernel_header(const uint8_t *record)
 {
     uint32_t type = record_type(record);
@@ -131,6 +141,7 @@ size_t stream_scan(struct stream *stream, struct block *block, const uint8_t *by
     for (; end - record >= RECORD_HEADER_SIZE && record_size(record) <= end - record &&
            has_kernel_header(record) && read_stamp(&stream->channels, record, &stamp);
          record += record_size(record)) {
+        prefetch_after(record);
         if (!is_timed(stamp))
             continue;
         if (G_UNLIKELY((int64_t)stamp.time < time || record == run)) {
@@ -278,7 +289,7 @@ static inline void take_sample(struct stream *stream, const struct run *run, boo
         stream->malformed++;
         return;
     }
-    const struct channel *channel = origin->channel;
+    struct channel *channel = origin->channel;
     move_to(stream, run->time);
     if (!takes_all || channel->tag)
         take_special_sample(stream, origin, run);
@@ -392,6 +403,7 @@ static void take_run(struct stream *stream, struct run *run, int64_t limit)
             take_sample(stream, run, takes_all);
         else
             take_record(stream, run);
+        prefetch_after(run->next);
         run->next += record_size(run->next);
         if (run->next == run->end)
             return;

@@ -31,10 +31,18 @@ static struct call **bucket_of(const struct calls *calls, const struct key *key)
     return &calls->buckets[hash >> 32 & (calls->n_buckets - 1)];
 }
 
+static bool keys_equal(const struct key *left, const struct key *right)
+{
+    for (size_t i = 0; i < MAX_KEY_PARTS; i++)
+        if (left->parts[i] != right->parts[i])
+            return false;
+    return true;
+}
+
 struct call *calls_find(const struct calls *calls, const struct key *key)
 {
     struct call *call = *bucket_of(calls, key);
-    while (call && memcmp(&call->key, key, sizeof *key) != 0)
+    while (call && !keys_equal(&call->key, key))
         call = call->chained;
     return call;
 }
