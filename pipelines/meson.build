@@ -1,5 +1,6 @@
 # `pavcore -c NAME` finds these.
 bundled_pipelines = [
+  'small-io',
   'dotnet',
   'profile',
 ]

@@ -12,7 +12,12 @@ libiberty = cc.find_library(
   required: get_option('libiberty'),
   disabler: true,
 )
-libmicrohttpd = dependency('libmicrohttpd', required: get_option('libmicrohttpd'), disabler: true)
+http_parser = cc.find_library(
+  'http_parser',
+  has_headers: 'http_parser.h',
+  required: get_option('http_parser'),
+  disabler: true,
+)
 libtracecmd = dependency('libtracecmd', required: get_option('libtracecmd'), disabler: true, include_type: 'system')
 libtraceevent = dependency('libtraceevent', required: get_option('libtraceevent'), disabler: true, include_type: 'system')
 libzstd = dependency('libzstd', required: get_option('libzstd'), disabler: true)

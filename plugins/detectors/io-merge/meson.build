@@ -1,0 +1,5 @@
+plugins += {
+  'name': 'io-merge',
+  'sources': files('accesses.c', 'io-merge.c', 'pair.c', 'savings.c', 'verdict.c'),
+  'dependencies': [common_io],
+}

@@ -1,0 +1,21 @@
+plugins += {
+  'name': 'libiotrace',
+  'sources': files(
+    'connection.c',
+    'decoder.c',
+    'emitter.c',
+    'functions.c',
+    'heap.c',
+    'libiotrace.c',
+    'log-line.c',
+    'names.c',
+    'point.c',
+    'reader.c',
+    'receiver.c',
+    'record.c',
+    'recording.c',
+    'server.c',
+    'sorter.c',
+  ),
+  'dependencies': [common_io, common_parse_json, http_parser],
+}

@@ -1,0 +1,286 @@
+#include "reader.h"
+
+#include "log-line.h"
+#include "point.h"
+#include "sorter.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_RECORD_LENGTH = 1024 * 1024,
+    MAX_SPLIT_LINES = 16,
+    MAX_FRAGMENT_LENGTH = SORTER_MAX_ITEM / 2,
+    MAX_SERIES_AT_ONCE = 65536,
+};
+
+/* InfluxDB exports each field of a point on a line of its own, far from the others. */
+struct fragment {
+    const char *place;
+    uint64_t number;
+    char text[]; /* The series and the field, each with a NUL. */
+};
+
+/* The fragments of one point, joined. */
+struct joined {
+    const char *place;
+    uint64_t number;
+    GString *text;
+};
+
+struct reader {
+    struct pav_instance *self;
+    struct decoder *decoder;
+    call_sink sink;
+    void *context;
+    const char *place;
+    struct json_tree *tree;
+    struct record record;
+
+    /* A point that makes no sense yet, perhaps because a file name holds a line end. */
+    GString *held;
+    const char *held_problem;
+    uint64_t held_number;
+    unsigned n_held_lines;
+
+    struct sorter *fragments; /* NULL until there is one. */
+    GByteArray *fragment;
+    GError *error;
+
+    uint64_t *records;
+    uint64_t *bad_lines;
+    bool told_of_flags;
+};
+
+void reader_reject(struct reader *reader, uint64_t number, const char *problem)
+{
+    if (*reader->bad_lines == 0)
+        pav_log(reader->self, PAV_LOG_WARNING,
+                "%s%" PRIu64 ": skipped a bad line: %s; any more are only counted", reader->place,
+                number, problem);
+    pav_count(reader->bad_lines, 1);
+}
+
+static const char *deliver(struct reader *reader)
+{
+    const char *problem = decoder_decode(reader->decoder, &reader->record);
+    if (problem)
+        return problem;
+    pav_count(reader->records, 1);
+    if (reader->decoder->packed_size > 0)
+        reader->sink(reader->context, reader->decoder->packed, reader->decoder->packed_size);
+    return NULL;
+}
+
+/* ---- Line protocol --------------------------------------------------------------------------- */
+
+static const char *keep_fragment(struct reader *reader, const struct point *point, uint64_t number)
+{
+    if (record_has(&reader->record, KEY_OTHER) || reader->error)
+        return NULL;
+    if (point->series.length + point->fields.length > MAX_FRAGMENT_LENGTH)
+        return "it is too long";
+    if (reader->self->run->flags & PAV_RUN_LIVE)
+        return "it has only one field";
+    if (!reader->fragments)
+        reader->fragments = sorter_new(pav_option_int(reader->self, "memory"));
+
+    GByteArray *bytes = g_byte_array_set_size(reader->fragment, 0);
+    struct fragment head = {reader->place, number};
+    g_byte_array_append(bytes, (const guint8 *)&head, sizeof head);
+    g_byte_array_append(bytes, (const guint8 *)point->series.text, point->series.length);
+    g_byte_array_append(bytes, (const guint8 *)"", 1);
+    g_byte_array_append(bytes, (const guint8 *)point->fields.text, point->fields.length);
+    g_byte_array_append(bytes, (const guint8 *)"", 1);
+    sorter_add(reader->fragments, point->time, bytes->data, bytes->len, &reader->error);
+    return NULL;
+}
+
+static const char *deliver_point(struct reader *reader, const struct point *point)
+{
+    point_finish(point, &reader->record);
+    const char *problem = deliver(reader);
+    if (!problem && !reader->told_of_flags) {
+        reader->told_of_flags = true;
+        pav_log(reader->self, PAV_LOG_NOTE,
+                "line protocol has no open flags: offsets in files opened for appending will be "
+                "wrong, and truncation goes unseen; libiotrace's log has them");
+    }
+    return problem;
+}
+
+/* Returns what is wrong with it if further lines might mend that; else it has been dealt with. */
+static const char *take_point(struct reader *reader, struct piece text, uint64_t number)
+{
+    struct point point;
+    const char *problem = point_parse(text, &point, &reader->record);
+    if (problem)
+        return problem;
+    problem = point.n_fields == 1 && point.time != 0 ? keep_fragment(reader, &point, number)
+              : point.n_fields == 1                  ? NULL
+                                                     : deliver_point(reader, &point);
+    if (problem)
+        reader_reject(reader, number, problem);
+    return NULL;
+}
+
+void reader_flush(struct reader *reader)
+{
+    for (; reader->n_held_lines > 0; reader->n_held_lines--)
+        reader_reject(reader, reader->held_number, reader->held_problem);
+}
+
+static void start_point(struct reader *reader, struct piece line, uint64_t number)
+{
+    reader->held_problem = take_point(reader, line, number);
+    if (reader->held_problem) {
+        g_string_append_len(g_string_truncate(reader->held, 0), line.text, (gssize)line.length);
+        reader->held_number = number;
+        reader->n_held_lines = 1;
+    }
+}
+
+static void continue_point(struct reader *reader, struct piece line)
+{
+    GString *held = g_string_append_c(reader->held, '\n');
+    g_string_append_len(held, line.text, (gssize)line.length);
+    reader->n_held_lines += line.length > 0;
+    if (!take_point(reader, (struct piece){held->str, held->len}, reader->held_number))
+        reader->n_held_lines = 0;
+    else if (reader->n_held_lines == MAX_SPLIT_LINES || held->len > MAX_FRAGMENT_LENGTH)
+        reader_flush(reader);
+}
+
+/* Comments, an export's preamble, and the measurements that are not calls. */
+static bool is_beside_the_point(struct piece line)
+{
+    if (line.length == 0 || line.text[0] == '#' || piece_starts_with(line, "CREATE DATABASE ") ||
+        piece_starts_with(line, POINT_MEASUREMENT "_") || piece_starts_with(line, "writing out "))
+        return true;
+    struct point point;
+    struct record record;
+    size_t name_length = strcspn(line.text, ", =\"");
+    return line.text[name_length] != '=' && !point_parse(line, &point, &record) &&
+           point.time != 0 && !record_has(&record, KEY_START);
+}
+
+void reader_add_line(struct reader *reader, char *text, size_t length, uint64_t number)
+{
+    size_t indent = text[0] == ' ' || text[0] == '\t' ? strspn(text, " \t") : 0;
+    struct piece line = {text + indent, length - indent};
+    bool starts_record = line.text[0] == '{' || piece_starts_with(line, POINT_MEASUREMENT);
+    if (reader->n_held_lines > 0 && !starts_record) {
+        continue_point(reader, (struct piece){text, length});
+        return;
+    }
+    reader_flush(reader);
+
+    const char *problem = NULL;
+    if (length > MAX_RECORD_LENGTH) {
+        problem = "it is longer than 1 MiB";
+    } else if (line.text[0] == '{') {
+        problem = log_line_parse(reader->tree, text + indent, line.length, &reader->record);
+        problem = problem ? problem : deliver(reader);
+    } else if (piece_starts_with(line, POINT_MEASUREMENT ",")) {
+        start_point(reader, line, number);
+    } else if (!is_beside_the_point(line)) {
+        problem = "it is neither a JSON object nor a libiotrace point";
+    }
+    if (problem)
+        reader_reject(reader, number, problem);
+}
+
+/* ---- Exports --------------------------------------------------------------------------------- */
+
+static void free_joined(void *joined)
+{
+    g_string_free(((struct joined *)joined)->text, TRUE);
+    g_free(joined);
+}
+
+static void join(GHashTable *points, const struct fragment *fragment)
+{
+    struct joined *joined = g_hash_table_lookup(points, fragment->text);
+    if (!joined) {
+        joined = g_new(struct joined, 1);
+        *joined = (struct joined){fragment->place, fragment->number, g_string_new(fragment->text)};
+        /* With this field in front, the point is never taken for an unescaped one. */
+        g_string_append(joined->text, " exported=true");
+        g_hash_table_insert(points, g_strdup(fragment->text), joined);
+    }
+    if (joined->text->len < MAX_RECORD_LENGTH)
+        g_string_append(g_string_append_c(joined->text, ','), strchr(fragment->text, '\0') + 1);
+}
+
+static gboolean deliver_joined(void *series, void *value, void *data)
+{
+    struct reader *reader = data;
+    const struct joined *joined = value;
+    struct piece text = {joined->text->str, joined->text->len};
+    reader->place = joined->place;
+    const char *problem = take_point(reader, text, joined->number);
+    if (problem)
+        reader_reject(reader, joined->number, problem);
+    return TRUE;
+}
+
+bool reader_finish(struct reader *reader, GError **error)
+{
+    g_autoptr(GHashTable) points =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_joined);
+    const struct sorted_item *item;
+    for (int64_t time = 0; reader->fragments && !reader->error &&
+                           (item = sorter_next(reader->fragments, &reader->error));
+         time = item->key) {
+        if (item->key != time || g_hash_table_size(points) == MAX_SERIES_AT_ONCE)
+            g_hash_table_foreach_remove(points, deliver_joined, reader);
+        join(points, (const struct fragment *)(const void *)item->data);
+    }
+    g_hash_table_foreach_remove(points, deliver_joined, reader);
+    g_clear_pointer(&reader->fragments, sorter_free);
+    if (!reader->error)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&reader->error));
+    return false;
+}
+
+/* ---- The reader ------------------------------------------------------------------------------ */
+
+void reader_set_place(struct reader *reader, const char *place)
+{
+    reader->place = place;
+}
+
+uint64_t reader_count_records(const struct reader *reader)
+{
+    return *reader->records;
+}
+
+struct reader *reader_new(struct pav_instance *self, struct decoder *decoder, call_sink sink,
+                          void *context)
+{
+    struct reader *reader = g_new(struct reader, 1);
+    *reader = (struct reader){
+        .self = self,
+        .decoder = decoder,
+        .sink = sink,
+        .context = context,
+        .tree = json_tree_new(),
+        .held = g_string_new(NULL),
+        .fragment = g_byte_array_new(),
+        .records = self->host->counter(self, "records"),
+        .bad_lines = self->host->counter(self, "bad-lines"),
+    };
+    return reader;
+}
+
+void reader_free(struct reader *reader)
+{
+    if (!reader)
+        return;
+    json_tree_free(reader->tree);
+    g_string_free(reader->held, TRUE);
+    g_byte_array_unref(reader->fragment);
+    sorter_free(reader->fragments);
+    g_clear_error(&reader->error);
+    g_free(reader);
+}
