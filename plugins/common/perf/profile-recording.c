@@ -12,21 +12,34 @@ static bool is_software(const struct channel *channel, uint64_t config)
     return channel->attr.type == PERF_TYPE_SOFTWARE && channel->attr.config == config;
 }
 
+static bool counts_cycles(const struct channel *channel)
+{
+    return channel->attr.type == PERF_TYPE_HARDWARE &&
+           (channel->attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
 /* Cycles are a clock too, if the kernel adjusted their period to keep a frequency. */
 static bool keeps_time(const struct channel *channel)
 {
     const struct perf_event_attr *attr = &channel->attr;
-    /* The upper half of `config` picks a PMU on processors that have two kinds of core. */
-    bool counts_cycles =
-        attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
-    return attr->sample_period > 0 && (counter_is_clock(attr) || (counts_cycles && attr->freq));
+    return attr->sample_period > 0 &&
+           (counter_is_clock(attr) || (counts_cycles(channel) && attr->freq));
+}
+
+/* A tracepoint with no stack always fires at the same place. */
+static bool is_worth_a_flame_graph(const struct channel *channel)
+{
+    return channel->event &&
+           (channel->attr.type != PERF_TYPE_TRACEPOINT ||
+            channel->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
 }
 
 static enum profiler_use use_of(const struct channel *channel, const struct channel *clock,
                                 bool has_switches)
 {
-    if (channel == clock || (clock && !counter_is_clock(&clock->attr) && keeps_time(channel) &&
-                             !counter_is_clock(&channel->attr)))
+    /* With two kinds of core, each has a cycles event of its own. */
+    if (channel == clock ||
+        (clock && counts_cycles(clock) && counts_cycles(channel) && keeps_time(channel)))
         return PROFILER_CLOCK;
     if (has_switches && (is_software(channel, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
                          is_named(channel, "sched:sched_switch")))
@@ -52,7 +65,7 @@ void profiler_use_recording(struct profiler *profiler, struct channels *channels
         struct channel *channel = channels->all->pdata[i];
         enum profiler_use use = use_of(channel, clock, has_switches);
         has[use] = true;
-        if (channel->event || use != PROFILER_FURTHER)
+        if (use != PROFILER_FURTHER || is_worth_a_flame_graph(channel))
             profiler_use(profiler, channel, use);
     }
 

@@ -16,7 +16,7 @@ import { OFF_CPU } from "pavcore/recording.js";
 
 const COLUMNS = 800; // Nothing narrower than one of these is drawn.
 const MOST_BOXES = 1200;
-const LEAST_LABELLED = 0.012;
+const LEAST_LABELLED = 0.02;
 const MOSTLY = 0.9;
 const ROW_HEIGHT = 19;
 

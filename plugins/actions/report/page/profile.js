@@ -156,13 +156,14 @@ class ProfileView {
         const listed = [...totals.keys()]
             .filter(i => totals[i] > 0 && (matches?.[i] ?? true))
             .sort((a, b) => owns[b] - owns[a] || totals[b] - totals[a]);
+        const most = owns[listed[0]] || 1;
         const rows = listed.slice(0, HOTTEST).map(i => {
             const { name, module } = tree.functions[i];
             const onclick = () => state.set({ search: state.get("search") === name ? "" : name });
             return [
                 html("button", { class: "link name", title: `${name}\n${module}`, onclick }, name),
                 owns[i] > 0 && this.format(owns[i]),
-                html("div", { class: "meter", style: `--share:${percent(owns[i] / this.total)}` },
+                html("div", { class: "meter", style: `--share:${percent(owns[i] / most)}` },
                     owns[i] > 0 && share(owns[i], this.total)),
                 share(totals[i], this.total),
             ];

@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noipa)) static void
+#define STEP __attribute__((noinline)) static void
 
 static volatile unsigned long sink;
 
@@ -43,6 +43,7 @@ STEP first_phase(long milliseconds)
 STEP second_phase(long milliseconds)
 {
     spin(milliseconds);
+    sink++; /* Or the compiler would fold the two phases into one. */
 }
 
 STEP set_level(long level)

@@ -5,12 +5,12 @@ static volatile unsigned long sink;
 static void descend(unsigned long route, int depth);
 
 #define STAGE(name)                                                                                \
-    __attribute__((noipa)) static void name(unsigned long route, int depth)                        \
+    __attribute__((noinline)) static void name(unsigned long route, int depth)                     \
     {                                                                                              \
         for (int i = 0; i < 500; i++)                                                              \
             sink++;                                                                                \
         descend(route, depth);                                                                     \
-        sink++;                                                                                    \
+        sink += __LINE__; /* Keeps the compiler from folding the stages into one. */               \
     }
 
 STAGE(parse)
