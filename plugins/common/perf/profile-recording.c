@@ -73,6 +73,8 @@ void profiler_use_recording(struct profiler *profiler, struct channels *channels
         profiler_expect_switches(profiler);
     if (!clock)
         profiler_note(profiler, "the recording has no on-CPU samples; record with -e cpu-clock");
+    else if (!(clock->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
+        profiler_note(profiler, "the recording has no callers; record with --call-graph dwarf");
     if (!has_switches)
         profiler_note(profiler, "the recording has no off-CPU time; record with --switch-events");
     else if (!has[PROFILER_BLOCKING])

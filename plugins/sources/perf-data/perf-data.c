@@ -7,6 +7,7 @@
 
 struct perf_data {
     GPtrArray *recordings;
+    struct profile_events profile;
 };
 
 static bool has_magic(const void *head, size_t size)
@@ -52,6 +53,14 @@ static int32_t create(struct pav_instance *self)
     return PAV_OK;
 }
 
+/* A recording's own events have all been declared. */
+static int32_t find(struct pav_instance *self, const char *name, const char *const *request)
+{
+    struct perf_data *state = self->state;
+    return g_str_has_prefix(name, PROFILE_PREFIX) ? profile_events_find(&state->profile, self, name)
+                                                  : PAV_NO;
+}
+
 static void warn_of_missing_stacks(const struct recording *recording)
 {
     const GPtrArray *channels = recording->stream->channels.all;
@@ -71,8 +80,12 @@ static int32_t prepare(struct pav_instance *self)
 {
     const struct perf_data *state = self->state;
     for (guint i = 0; i < state->recordings->len; i++) {
-        const struct recording *recording = state->recordings->pdata[i];
+        struct recording *recording = state->recordings->pdata[i];
         warn_of_missing_stacks(recording);
+        if (profile_events_are_wanted(&state->profile)) {
+            recording->profiler = profiler_new(recording->stream, &state->profile);
+            profiler_use_recording(recording->profiler, &recording->stream->channels);
+        }
         recording->stream->sets_origin = true;
         if (self->run->target == PAV_TARGET_PROCESS)
             threads_select(&recording->stream->threads, self->run->pid, self->run->process_name);
@@ -150,6 +163,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .state_size = sizeof(struct perf_data),
         .recognise = recognise,
         .create = create,
+        .find = find,
         .prepare = prepare,
         .run = run,
         .destroy = destroy,

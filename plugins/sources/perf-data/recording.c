@@ -251,6 +251,7 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
 void recording_close(struct recording *recording)
 {
     g_array_unref(recording->feeds);
+    profiler_free(recording->profiler);
     stream_free(recording->stream);
     g_ptr_array_unref(recording->mapped_files);
     metadata_clear(&recording->metadata);

@@ -1,6 +1,7 @@
 /* One perf.data: a file, a folder from `perf record --threads`, or the output of `-o -`. */
 #pragma once
 
+#include "common/perf/profiler.h"
 #include "feed.h"
 #include "metadata.h"
 
@@ -13,6 +14,7 @@ struct recording {
     struct pav_instance *self;
     const struct pav_file *file;
     struct stream *stream;
+    struct profiler *profiler; /* NULL unless a profile is wanted. */
     struct metadata metadata;
     GPtrArray *mapped_files;
     GArray *feeds; /* The records; a folder has one for each of its files. */
