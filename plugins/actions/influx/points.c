@@ -13,12 +13,12 @@
 #define LATEST_TIME (INT64_MAX - 86400 * PAV_SECOND)
 
 /* More labels than this become fields, so that a point's tags fit into 64 KB. */
-enum { MAX_LABELS = 16, MAX_OWN_TAGS = 8, NO_COLUMN = -1 };
+enum { MAX_LABELS = 16, MAX_OWN_TAGS = 8 };
 
 struct tag {
     const char *key;
-    int column;
-    struct pav_value value; /* With NO_COLUMN. */
+    GString *fixed; /* All of its text, unless it comes from a column. */
+    uint32_t column;
 };
 
 struct field {
@@ -87,8 +87,10 @@ static struct layout *layout_new(const struct points *points, const char *measur
     };
     protocol_key(TRUE_TIME_KEY, layout->keys);
     for (guint i = 0; i < points->own_tags->len; i += 2) {
-        struct tag tag = {protocol_key(points->own_tags->pdata[i], layout->keys), NO_COLUMN,
-                          pav_text(points->own_tags->pdata[i + 1])};
+        struct tag tag = {protocol_key(points->own_tags->pdata[i], layout->keys),
+                          g_string_new(NULL)};
+        struct pav_value value = pav_text(points->own_tags->pdata[i + 1]);
+        protocol_put_tag(tag.fixed, tag.key, &value);
         g_array_append_val(layout->tags, tag);
     }
     return layout;
@@ -99,6 +101,9 @@ static void layout_free(void *data)
     struct layout *layout = data;
     if (!layout)
         return;
+    for (guint i = 0; i < layout->tags->len; i++)
+        if (g_array_index(layout->tags, struct tag, i).fixed)
+            g_string_free(g_array_index(layout->tags, struct tag, i).fixed, TRUE);
     g_free(layout->measurement);
     g_hash_table_unref(layout->keys);
     g_array_unref(layout->tags);
@@ -115,7 +120,7 @@ static void layout_add(struct layout *layout, uint32_t column, const struct pav_
 {
     const char *key = protocol_key(declared->name, layout->keys);
     if ((declared->flags & PAV_FIELD_LABEL) && layout->tags->len < MAX_OWN_TAGS + MAX_LABELS) {
-        struct tag tag = {.key = key, .column = (int)column};
+        struct tag tag = {.key = key, .column = column};
         g_array_append_val(layout->tags, tag);
     } else {
         struct field field = {key, column, declared->kind, declared->flags & PAV_FIELD_HEX};
@@ -276,8 +281,10 @@ static struct series begin_point(struct points *points, GString *lines, const st
     g_string_append(lines, layout->measurement);
     for (guint i = 0; i < layout->tags->len; i++) {
         const struct tag *tag = &g_array_index(layout->tags, struct tag, i);
-        protocol_put_tag(lines, tag->key,
-                         tag->column == NO_COLUMN ? &tag->value : &values[tag->column]);
+        if (tag->fixed)
+            g_string_append_len(lines, tag->fixed->str, tag->fixed->len);
+        else
+            protocol_put_tag(lines, tag->key, &values[tag->column]);
     }
     series.length = lines->len - series.start;
     g_string_append_c(lines, ' ');

@@ -13,6 +13,7 @@ struct stretch {
 
 struct series {
     uint64_t hash;
+    int64_t highest; /* Every step above it is free. */
     struct stretch newest;
     struct stretch late; /* Of the points that come out of order. */
 };
@@ -24,12 +25,18 @@ struct stamps {
     uint64_t sets[2][SET_SIZE];
     unsigned current;
     unsigned count;
+    /* The sets miss the cache, so the latest hashes wait in a ring until a late point needs them.
+     */
+    uint64_t waiting[REMEMBERED];
+    uint64_t n_waiting;
+    int64_t highest;
 };
 
 struct stamps *stamps_new(int64_t step)
 {
     struct stamps *stamps = g_new0(struct stamps, 1);
     stamps->step = step;
+    stamps->highest = INT64_MIN;
     stamps->series = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     return stamps;
 }
@@ -66,10 +73,9 @@ static uint64_t *find_place(uint64_t *set, uint64_t key)
     return &set[at];
 }
 
-/* Returns false if it was taken already. */
-static bool take(struct stamps *stamps, uint64_t series, int64_t step)
+/* Returns false if it was there already. */
+static bool remember(struct stamps *stamps, uint64_t key)
 {
-    uint64_t key = mix(mix(series, step), 0) | 1;
     uint64_t *place = find_place(stamps->sets[stamps->current], key);
     if (*place != 0 || *find_place(stamps->sets[!stamps->current], key) != 0)
         return false;
@@ -82,6 +88,23 @@ static bool take(struct stamps *stamps, uint64_t series, int64_t step)
     return true;
 }
 
+/* Returns false if it was taken already. */
+static bool take(struct stamps *stamps, struct series *series, int64_t step)
+{
+    uint64_t key = mix(mix(series->hash, step), 0) | 1;
+    if (step > series->highest) {
+        series->highest = step;
+        stamps->highest = MAX(stamps->highest, step);
+        stamps->waiting[stamps->n_waiting++ % REMEMBERED] = key;
+        return true;
+    }
+    uint64_t end = stamps->n_waiting;
+    for (uint64_t i = end - MIN(end, REMEMBERED); i < end; i++)
+        remember(stamps, stamps->waiting[i % REMEMBERED]);
+    stamps->n_waiting = 0;
+    return remember(stamps, key);
+}
+
 static struct series *find_series(struct stamps *stamps, uint64_t hash)
 {
     struct series *series = g_hash_table_lookup(stamps->series, &hash);
@@ -89,7 +112,8 @@ static struct series *find_series(struct stamps *stamps, uint64_t hash)
         if (g_hash_table_size(stamps->series) == MAX_SERIES)
             g_hash_table_remove_all(stamps->series);
         series = g_new(struct series, 1);
-        *series = (struct series){hash, {INT64_MIN, INT64_MIN}, {INT64_MIN, INT64_MIN}};
+        *series =
+            (struct series){hash, stamps->highest, {INT64_MIN, INT64_MIN}, {INT64_MIN, INT64_MIN}};
         g_hash_table_insert(stamps->series, &series->hash, series);
     }
     return series;
@@ -107,7 +131,7 @@ int64_t stamps_take(struct stamps *stamps, const char *name, size_t length, int6
     int64_t step = wanted - 1;
     do
         step = skip(&series->newest, skip(&series->late, step + 1));
-    while (!take(stamps, series->hash, step));
+    while (!take(stamps, series, step));
 
     struct stretch *stretch = step < series->newest.first ? &series->late : &series->newest;
     if (wanted < stretch->first || wanted > stretch->last + 1)
