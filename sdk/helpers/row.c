@@ -3,10 +3,21 @@
 
 #include <pavcore/helpers.h>
 
+/* Whether the field is called `name` and then its unit, as in "power [W]". */
+static bool adds_unit(const char *field, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(field, name, length) == 0 && strncmp(field + length, " [", 2) == 0 &&
+           field[strlen(field) - 1] == ']';
+}
+
 int32_t pav_event_field(const struct pav_event *event, const char *name)
 {
     for (uint32_t i = 0; i < event->n_fields; i++)
         if (strcmp(event->fields[i]->name, name) == 0)
+            return (int32_t)i;
+    for (uint32_t i = 0; i < event->n_fields; i++)
+        if (adds_unit(event->fields[i]->name, name))
             return (int32_t)i;
     return -1;
 }

@@ -135,7 +135,7 @@ const char *pav_number_format(const struct pav_value *value, const char *unit,
 
 /* ---- Events and rows ------------------------------------------------------------------------- */
 
-/* A field's index, or -1. */
+/* A field's index, or -1. `power` also finds "power [W]". */
 int32_t pav_event_field(const struct pav_event *event, const char *name);
 int32_t pav_event_role(const struct pav_event *event, uint32_t role);
 /* A row's value; never NULL, but absent if the event has no such field. */
