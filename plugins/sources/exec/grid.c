@@ -73,7 +73,7 @@ static GStrv split(const char *line, char separator)
         cells = cell_splitter_cells(splitter, &count);
     GStrv texts = g_new0(char *, count + 1);
     for (size_t i = 0; i < count; i++)
-        texts[i] = g_strdup(cells[i].text);
+        texts[i] = g_strstrip(g_strdup(cells[i].text));
     return texts;
 }
 

@@ -136,7 +136,7 @@ static void test_gpu_stream(void)
     assert_one_warning(outcome, "[N/A]");
 
     outcome = run_pavcore("-c", pipeline(options), "-r", "m.\"power.draw [W]\" > 709W : json", "-r",
-                          "m.\"memory.used [MiB]\" > 21GiB : json");
+                          "m.memory.used > 21GiB : json");
     g_assert_cmpint(int_at(outcome->stats, "detectors", "rule-2", "findings"), ==, 1);
     g_assert_cmpint(int_at(outcome->stats, "detectors", "rule-3", "findings"), ==, 0);
 }
@@ -166,7 +166,7 @@ static void test_untidy_csv(void)
 {
     static const char *const texts[] = {
         "a,b\n1,2.5\n",
-        "\xef\xbb\xbf\"a\",\"b\"\r\n\r\n\"1\",\"2.5\"\r\n",
+        "\xef\xbb\xbf\"a\",\"b\"\r\n\r\n\"1\",\" 2.5\"\r\n",
         "a;b\n;\n1;2.5",
         "Report of 2024\n\na\tb\n1\t2.5\n",
     };
