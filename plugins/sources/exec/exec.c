@@ -116,7 +116,8 @@ static int32_t exec_run(struct pav_instance *self)
     pav_writer_flush(sampler->metric.writer);
     uint64_t gaps = *sampler->metric.gaps;
     if (gaps > 0)
-        pav_log(self, PAV_LOG_SUMMARY, "%" G_GUINT64_FORMAT " %s", gaps, gaps == 1 ? "gap" : "gaps");
+        pav_log(self, PAV_LOG_SUMMARY, "%" G_GUINT64_FORMAT " %s", gaps,
+                gaps == 1 ? "gap" : "gaps");
     return status;
 }
 

@@ -83,10 +83,10 @@ static void test_io(void)
     struct server *server = start_influxd("");
     if (!server)
         return;
-    const struct outcome *outcome =
-        run_pavcore("-c", source_path("pipelines/examples/influx-io.yaml"), "--set",
-                    format("db.url=%s", server->url), "--set", "db.database=db", "--set",
-                    "db.host=one", "-i", source_path("plugins/actions/influx/tests/posix_iotrace.log"));
+    const struct outcome *outcome = run_pavcore(
+        "-c", source_path("pipelines/examples/influx-io.yaml"), "--set",
+        format("db.url=%s", server->url), "--set", "db.database=db", "--set", "db.host=one", "-i",
+        source_path("plugins/actions/influx/tests/posix_iotrace.log"));
     assert_status(outcome, 0);
     g_assert_cmpint(db_counter(outcome, "rejected"), ==, 0);
 
