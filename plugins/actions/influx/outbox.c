@@ -321,7 +321,7 @@ static void enqueue(struct outbox *outbox, const char *lines, size_t length, uin
 
 void outbox_add(struct outbox *outbox, const char *lines, size_t length, uint64_t n_points)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
     bool may_wait = !(outbox->self->run->flags & PAV_RUN_LIVE);
     while (may_wait && outbox->back_off == 0 && outbox->length > 0 &&
            outbox->length + length > outbox->capacity)
@@ -342,7 +342,7 @@ void outbox_add(struct outbox *outbox, const char *lines, size_t length, uint64_
 
 void outbox_retry_now(struct outbox *outbox)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
     outbox->resume_at = 0;
     g_cond_broadcast(&outbox->changed);
 }
