@@ -16,6 +16,8 @@ if libcurl.found()
   install_subdir('dashboards', install_dir: data_dir)
 endif
 
+# Only the tests' mock server needs it.
+libmicrohttpd = dependency('libmicrohttpd', required: false, disabler: true)
 workloads += {
   'name': 'influx-mock',
   'sources': files('tests/mock.c'),
