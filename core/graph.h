@@ -11,6 +11,9 @@
 
 #include <stdatomic.h>
 
+/* Holds a GMutex until the end of the block. */
+#define LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(mutex)
+
 struct graph {
     struct pool *pool;
     struct pipeline *pipeline;

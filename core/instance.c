@@ -132,7 +132,7 @@ void instance_error(const struct instance *instance, const char *key, GError **e
 
 char *instance_take_reason(struct instance *instance)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    LOCK_SCOPE(&instance->graph->notes_lock);
     return g_steal_pointer(&instance->failure);
 }
 
@@ -169,7 +169,7 @@ void instance_supervise(struct instance *instance, int32_t status)
 
 void graph_stop(struct graph *graph, const char *reason)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->notes_lock);
+    LOCK_SCOPE(&graph->notes_lock);
     if (atomic_exchange(&graph->stopping, true))
         return;
     graph->stop_reason = g_strdup(reason);
@@ -187,7 +187,7 @@ void host_stop(struct pav_instance *self, const char *reason)
 void host_fail(struct pav_instance *self, const char *option, const char *message)
 {
     struct instance *instance = instance_of(self);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    LOCK_SCOPE(&instance->graph->notes_lock);
     g_free(instance->failure);
     instance->failure = g_strdup(message);
     instance->failure_place = option ? place_of_key(instance, option) : NULL;
@@ -197,7 +197,7 @@ void host_log(struct pav_instance *self, uint32_t level, const char *message)
 {
     struct instance *instance = instance_of(self);
     struct graph *graph = instance->graph;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->notes_lock);
+    LOCK_SCOPE(&graph->notes_lock);
     if (level == PAV_LOG_PLAN)
         g_ptr_array_add(instance->plan_notes, g_strdup(message));
     else if (level == PAV_LOG_SUMMARY)
@@ -217,7 +217,7 @@ const struct pav_value *host_option(struct pav_instance *self, const char *name,
 uint64_t *host_counter(struct pav_instance *self, const char *name)
 {
     struct instance *instance = instance_of(self);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&instance->graph->notes_lock);
+    LOCK_SCOPE(&instance->graph->notes_lock);
     FOR_EACH (struct counter, counter, instance->counters)
         if (strcmp(counter->name, name) == 0)
             return &counter->value;

@@ -102,8 +102,10 @@ static GPtrArray *texts_of_map(struct pool *pool, const struct node *map, GError
     /* From --set, a map comes as a text that has items too. */
     bool has_keys =
         map->items && (map->items->len == 0 || ((struct node *)map->items->pdata[0])->key);
-    if (!has_keys && !node_expect(map, NODE_MAP, error))
+    if (!has_keys) {
+        node_expect(map, NODE_MAP, error);
         return NULL;
+    }
     GPtrArray *texts = pool_list(pool);
     FOR_EACH (const struct node, item, map->items) {
         if (!node_expect(item, NODE_TEXT, error))

@@ -3,8 +3,8 @@
 
 #include "graph.h"
 
-/* Instantiates an entry; `*instance` stays NULL if it is not enabled. */
-bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance **instance,
+/* Instantiates an entry; `*made` stays NULL if it is not enabled. */
+bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance **made,
                        GError **error);
 /* An instance with default options, apart from those that --set gives. */
 struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, const char *name,

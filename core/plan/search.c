@@ -177,8 +177,11 @@ static bool ask_undeclared_sources(struct graph *graph, struct input *input, GEr
         if (!loader_offers(graph->loader, plugin, PAV_SOURCE) || !is_offered(plugin, input) ||
             can_do_without(graph, input, plugin))
             continue;
-        struct instance *source = source_to_ask(graph, plugin, error);
-        if (!source || (source->tentative && ask_source(source, input, error) == PAV_ERROR))
+        struct instance *source = instance_of_plugin(graph->sources, plugin);
+        if (source && !source->tentative)
+            continue; /* It was asked with the declared ones. */
+        source = source_to_ask(graph, plugin, error);
+        if (!source || ask_source(source, input, error) == PAV_ERROR)
             return false;
     }
     return true;

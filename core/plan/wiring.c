@@ -193,6 +193,8 @@ static void try_reading(struct input *input, struct event *event, const struct r
         g_ptr_array_remove(input->bindings, binding);
         return;
     }
+    if (!(input->flags & PAV_INPUT_PASSIVE))
+        event->provider->tentative = false;
     g_ptr_array_add(event->bindings, binding);
     g_ptr_array_add(link_between(event->provider, input->owner)->bindings, binding);
     demand_update(event);

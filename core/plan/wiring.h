@@ -19,11 +19,11 @@ const char *binding_resolve_wants(struct binding *binding);
 void demand_update(struct event *event);
 
 uint32_t host_subscribe(struct pav_instance *self, const char *subject, uint32_t flags);
-void host_add_flags(struct pav_instance *self, uint32_t input, uint32_t flags);
-uint32_t host_want(struct pav_instance *self, uint32_t input, const char *field, uint32_t role,
+void host_add_flags(struct pav_instance *self, uint32_t number, uint32_t flags);
+uint32_t host_want(struct pav_instance *self, uint32_t number, const char *field, uint32_t role,
                    uint32_t flags);
-void host_require(struct pav_instance *self, uint32_t input, const char *field, uint32_t op,
+void host_require(struct pav_instance *self, uint32_t number, const char *field, uint32_t op,
                   const char *value);
-void host_request(struct pav_instance *self, uint32_t input, const char *const *lines);
+void host_request(struct pav_instance *self, uint32_t number, const char *const *lines);
 const struct pav_event *host_declare(struct pav_instance *self,
                                      const struct pav_declaration *declaration);

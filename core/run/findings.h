@@ -23,4 +23,4 @@ void findings_flush(struct graph *graph);
 
 void host_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
                  const struct pav_finding *finding);
-void host_publish(struct pav_instance *self, const struct pav_table *table);
+void host_publish(struct pav_instance *self, const struct pav_table *given);

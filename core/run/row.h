@@ -5,10 +5,10 @@
 
 /* Copies a row out of a batch that its provider is emitting. */
 const struct pav_row *row_new(const struct binding *binding, const struct pav_batch *batch,
-                              uint32_t row);
+                              uint32_t index);
 /* About how many bytes it holds. */
 size_t row_weight(const struct pav_row *row);
 
 const struct pav_row *row_ref(const struct pav_row *row);
-void row_unref(const struct pav_row *row);
-const struct pav_frames *row_frames(const struct pav_row *row);
+void row_unref(const struct pav_row *public);
+const struct pav_frames *row_frames(const struct pav_row *public);

@@ -158,7 +158,8 @@ void host_lose(struct pav_instance *self, int64_t time, uint64_t events)
     bool is_source = instance_kind(provider) == PAV_SOURCE;
     struct pav_loss loss = {.size = sizeof loss, .time = time, .events = events};
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
-    g_autoptr(GMutexLocker) locked = is_source ? g_mutex_locker_new(&provider->graph->lock) : NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked =
+        is_source ? g_mutex_locker_new(&provider->graph->lock) : NULL;
     pav_count(&provider->lost, events);
     spread_loss(provider, &loss, told);
 }
@@ -166,7 +167,7 @@ void host_lose(struct pav_instance *self, int64_t time, uint64_t events)
 void host_set_origin(struct pav_instance *self, int64_t origin, int64_t origin_unix)
 {
     struct instance *source = instance_of(self);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&source->graph->lock);
+    LOCK_SCOPE(&source->graph->lock);
     if (source->has_origin)
         return;
     source->has_origin = true;
@@ -177,7 +178,7 @@ void host_set_origin(struct pav_instance *self, int64_t origin, int64_t origin_u
 void stream_end_source(struct instance *source)
 {
     struct graph *graph = source->graph;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->lock);
+    LOCK_SCOPE(&graph->lock);
     source->ended = true;
     g_cond_broadcast(&graph->turn_changed);
     if (graph->origin_fixed)
@@ -197,7 +198,7 @@ static void finish_detector(struct instance *detector)
 
 void stream_finish(struct graph *graph)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&graph->lock);
+    LOCK_SCOPE(&graph->lock);
     fix_origin(graph);
     FOR_EACH (struct instance, detector, graph->detectors)
         finish_detector(detector);

@@ -11,7 +11,7 @@ void stream_end_source(struct instance *source);
 /* Finishes the detectors, providers before their consumers. */
 void stream_finish(struct graph *graph);
 
-int32_t host_emit(struct pav_instance *self, const struct pav_batch *batch);
+int32_t host_emit(struct pav_instance *self, const struct pav_batch *given);
 int32_t host_advance(struct pav_instance *self, int64_t time);
 void host_lose(struct pav_instance *self, int64_t time, uint64_t events);
 void host_set_origin(struct pav_instance *self, int64_t origin, int64_t origin_unix);

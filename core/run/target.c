@@ -21,7 +21,7 @@ struct process {
 
 static void add_process(struct target *target, pid_t pid, int fd)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->lock);
+    LOCK_SCOPE(&target->lock);
     struct process process = {pid, fd, ++target->n_found};
     g_array_append_val(target->processes, process);
 }
@@ -223,7 +223,7 @@ int32_t host_next_process(struct pav_instance *self)
 {
     struct instance *source = instance_of(self);
     struct target *target = source->graph->target;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->lock);
+    LOCK_SCOPE(&target->lock);
     for (guint i = 0; i < target->processes->len; i++) {
         const struct process *process = &g_array_index(target->processes, struct process, i);
         if (process->number > source->processes_given) {
