@@ -43,8 +43,10 @@ workloads = []
 
 subdir('sdk')
 subdir('core')
+subdir('tools/test-plugin')
 subdir('plugins')
 subdir('pipelines')
+subdir('demo')
 subdir('service')
 
 # Defined here so that it lands at the top of the build folder, beside plugins/ and pipelines/.

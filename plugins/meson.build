@@ -51,3 +51,6 @@ foreach plugin : plugins
 endforeach
 
 fs.copyfile('catalog', install: true, install_dir: plugin_dir)
+
+# pavcore --test-plugin looks for it among the plugins.
+executable('test-plugin', test_plugin_sources, dependencies: core, install: true, install_dir: plugin_dir)

@@ -20,3 +20,13 @@ sdk = declare_dependency(
 )
 
 install_headers('include/pavcore/plugin.h', 'include/pavcore/helpers.h', subdir: 'pavcore')
+install_subdir('template', install_dir: data_dir)
+template_sources = files('template/jump.c', 'template/sawtooth.c', 'template/tally.c')
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+  name: 'pavcore',
+  description: 'The SDK for pavcore plugins',
+  libraries: ['-L${libdir}', '-lpavcore-helpers', '-lm', '-pthread'],
+  variables: {'plugindir': '${prefix}' / plugin_dir},
+)

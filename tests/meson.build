@@ -7,6 +7,7 @@ add_languages('cpp', native: false)
 subdir('harness')
 subdir('workloads')
 subdir('e2e')
+subdir('sdk')
 
 # Programs to watch are built as users build theirs: optimised, and never with a sanitiser.
 foreach workload : workloads

@@ -1,0 +1,16 @@
+# Copy this folder, keep the plugin of the kind that you need, and rename it.
+project('pavcore-template', 'c', license: 'MIT', default_options: ['c_std=c11', 'warning_level=1'])
+
+pavcore = dependency('pavcore')
+
+foreach name : ['sawtooth', 'jump', 'tally']
+  shared_module(
+    name,
+    name + '.c',
+    name_prefix: '',
+    gnu_symbol_visibility: 'hidden',
+    dependencies: pavcore,
+    install: true,
+    install_dir: pavcore.get_variable('plugindir'),
+  )
+endforeach

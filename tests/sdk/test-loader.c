@@ -1,0 +1,154 @@
+/* Plugins that are broken, unsafe or in breach of the contract. */
+#include "../e2e/core.h"
+
+#include <signal.h>
+
+#define FAULTY build_path("tests/sdk/faulty.so")
+#define use_faulty() run_core("--plugin-dir", "mine", "-r", "numbers isAnomaly faulty : observer")
+
+static void shell(const char *command)
+{
+    assert_status(run_shell(command), 0);
+}
+
+static void install_faulty(const char *fault)
+{
+    shell(format("install -D -m 755 %s mine/faulty.so", FAULTY));
+    g_setenv("FAULT", fault, TRUE);
+}
+
+static void check_refusal(const char *cause)
+{
+    const struct outcome *outcome = use_faulty();
+    assert_contains(outcome->err, cause);
+    assert_contains(outcome->err, "faulty.so");
+    assert_status(outcome, 2);
+    assert_status(run_core("--plugin-dir", "mine", "-r", "numbers > 98 : Print CallStack"), 0);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {"abi", "built for ABI version 99, and this pavcore has version 1"},
+        {"no-consume", "lacks the callback `consume`"},
+        {"reserved-key", "\"where\" has a name that the core reserves"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        install_faulty(cases[i][0]);
+        check_refusal(cases[i][1]);
+    }
+    shell("echo 'int other;' | cc -shared -fPIC -x c - -o mine/faulty.so");
+    check_refusal("does not export the symbol pav_plugin_entry");
+    shell(
+        "cp mine/faulty.so libgone.so && echo 'int x;' | "
+        "cc -shared -fPIC -x c - -Wl,--no-as-needed -L. -lgone -o mine/faulty.so && rm libgone.so");
+    check_refusal("libgone.so: cannot open shared object file");
+}
+
+static void test_permissions(void)
+{
+    install_faulty("");
+    shell("chmod o+w mine/faulty.so");
+    check_refusal("faulty.so is writable by anyone");
+    shell("chmod o-w mine/faulty.so && chmod o+w mine");
+    check_refusal("mine is writable by anyone");
+    shell("chmod +t mine");
+    g_assert_cmpuint(count_findings(use_faulty()), ==, 100);
+}
+
+static void test_search_path(void)
+{
+    install_faulty("");
+    const char *run =
+        format("pavcore --plugin-dir %s -r 'numbers isAnomaly faulty'", build_path("tests/e2e"));
+    assert_status(run_shell(format("cd mine && PAVCORE_PLUGIN_PATH=.:: %s", run)), 2);
+    assert_status(run_shell(format("PAVCORE_PLUGIN_PATH=$PWD/mine %s", run)), 0);
+}
+
+static void test_duplicate_names(void)
+{
+    install_faulty("");
+    shell("cp -r mine theirs");
+    const struct outcome *outcome = run_core("--plugin-dir", "mine", "--plugin-dir", "theirs", "-r",
+                                             "numbers isAnomaly faulty");
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "duplicate name");
+    assert_contains(outcome->err, "theirs/faulty.so");
+
+    shell("cp mine/faulty.so mine/threshold.so");
+    outcome = run_core("--plugin-dir", "mine", "-r", "numbers > 98");
+    g_assert_cmpuint(count_findings(outcome), ==, 1);
+    assert_contains(outcome->err, "duplicate of the bundled");
+}
+
+static void test_crash_names_the_plugin(void)
+{
+    install_faulty("crash");
+    const struct outcome *outcome = use_faulty();
+    assert_status(outcome, 128 + SIGABRT);
+    assert_contains(outcome->err, "the plugin faulty (");
+    install_faulty("crash-on-load");
+    assert_status(run_core("--plugin-dir", "mine", "-r", "numbers > 98 : Print CallStack"), 0);
+}
+
+static void test_absent_plugin_names_its_package(void)
+{
+    shell(format("mkdir plugins && cp %s . && cp %s plugins", build_path("pavcore"),
+                 build_path("plugins/catalog")));
+    const struct outcome *outcome =
+        run_program("./pavcore", "-c", write_file("p.yaml", "actions: [influx]"));
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "install the package pavcore-influx");
+}
+
+static void test_checker_names_each_breach(void)
+{
+    static const char *const cases[][2] = {
+        {"abi", "ABI version 99"},
+        {"bad-default", "level cannot be \"high\""},
+        {"silent-error", "`create` returned PAV_ERROR without giving host->fail a reason"},
+        {"odd-status", "`create` returned 42"},
+        {"undeclared-option", "the option \"undeclared\", which it does not declare"},
+        {"late-subscription", "host->subscribe in `consume`"},
+        {"no-size", "struct pav_finding whose `size` is 0"},
+        {"leak", "still held rows"},
+        {"skips-first", "change with the size of the batches"},
+        {"backwards", "out of time order"},
+        {"unterminated", "no NUL"},
+        {"crash", "crashed with SIGABRT"},
+        {"exit", "ended the process"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_setenv("FAULT", cases[i][0], TRUE);
+        const struct outcome *outcome = run_program(build_path("pavcore"), "--test-plugin", FAULTY);
+        assert_contains(outcome->out, cases[i][1]);
+        assert_status(outcome, 1);
+    }
+    g_unsetenv("FAULT");
+    assert_status(run_program(build_path("pavcore"), "--test-plugin", FAULTY), 0);
+}
+
+static void test_bundled_plugins_keep_the_contract(void)
+{
+    static const char *const names[] = {"threshold", "iid-spike", "iid-change", "alert",
+                                        "stack",     "chart",     "json",       "stop"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        assert_contains(
+            run_shell(format("pavcore --test-plugin %s/%s.so", build_path("plugins"), names[i]))
+                ->out,
+            "keeps the contract");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/loader/refusals", test_refusals);
+    add_test("/loader/permissions", test_permissions);
+    add_test("/loader/search-path", test_search_path);
+    add_test("/loader/duplicate-names", test_duplicate_names);
+    add_test("/loader/crash-names-the-plugin", test_crash_names_the_plugin);
+    add_test("/loader/absent-plugin-names-its-package", test_absent_plugin_names_its_package);
+    add_test("/loader/checker-names-each-breach", test_checker_names_each_breach);
+    add_test("/loader/bundled-plugins-keep-the-contract", test_bundled_plugins_keep_the_contract);
+    return g_test_run();
+}

@@ -1,0 +1,127 @@
+/* The SDK as a third party meets it, and the promise that its ABI holds.
+ * v1/ has the header as it was first released: never edit it. */
+#include "../e2e/core.h"
+
+#define CURRENT source_path("sdk/include")
+#define FROZEN source_path("tests/sdk/v1")
+
+/* Installs into the scratch folder, and returns the shell commands that select that copy. */
+static const char *install(void)
+{
+    assert_status(
+        run_shell(format("meson install -C %s --no-rebuild --quiet --destdir \"$PWD/root\"",
+                         build_path(""))),
+        0);
+    return "set -e; export PATH=$(dirname \"$(find $PWD/root -name pavcore -type f -perm "
+           "-u+x)\"):$PATH "
+           "PKG_CONFIG_PATH=$(find $PWD/root -name pkgconfig) PKG_CONFIG_SYSROOT_DIR=$PWD/root; ";
+}
+
+static void test_header_stands_alone(void)
+{
+    write_file("alone.c", "#include <pavcore/plugin.h>\n");
+    assert_status(run_program("cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wpadded",
+                              "-Werror", "-fsyntax-only", "-I", CURRENT, "alone.c"),
+                  0);
+    write_file("alone.cpp", "#include <pavcore/plugin.h>\n#include <pavcore/helpers.h>\n");
+    assert_status(run_program("c++", "-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Werror",
+                              "-fsyntax-only", "-I", CURRENT, "alone.cpp"),
+                  0);
+}
+
+static void test_template_builds_outside_the_tree(void)
+{
+    const struct outcome *outcome =
+        run_shell(format("%s cp -r \"$(find root -name template)\" mine; cd mine; meson setup "
+                         "build -Db_lundef=false >&2; ninja -C build >&2;"
+                         "for plugin in build/*.so; do pavcore --test-plugin $plugin; done;"
+                         "cp build/*.so \"$(pkg-config --variable=plugindir pavcore)\";"
+                         "pavcore -r 'sawtooth isAnomaly jump(step=3) : tally'",
+                         install()));
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "this source keeps the contract");
+    assert_contains(outcome->err, "tally: tallied 2");
+    g_assert_cmpstr(run_shell("wc -l mine/*.c | awk '$1 >= 100 && $2 != \"total\"'")->out, ==, "");
+}
+
+/* The text of the first block that is fenced as `language`, from `*text` on. */
+static const char *next_block(const char **text, const char *language)
+{
+    const char *start = strstr(*text, format("```%s\n", language));
+    g_assert_nonnull(start);
+    start = strchr(start, '\n') + 1;
+    *text = strstr(start, "```");
+    return keep(g_strndup(start, *text - start));
+}
+
+static void test_tutorial(void)
+{
+    const char *text = read_file(source_path("docs/writing-plugins.md"));
+    write_file("record.c", next_block(&text, "c"));
+    const struct outcome *outcome = run_shell(format("%s%s", install(), next_block(&text, "bash")));
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, next_block(&text, "text"));
+}
+
+static void test_cpp_plugin_of_the_first_release_loads(void)
+{
+    assert_status(run_program("c++", "-std=c++17", "-shared", "-fPIC", "-I", FROZEN,
+                              source_path("tests/sdk/stranger.cpp"), "-o", "libstranger.so"),
+                  0);
+    const struct outcome *outcome =
+        run_core("--plugin-dir", ".", "-r", "numbers isAnomaly stranger where n < 7");
+    assert_status(outcome, 0);
+    g_assert_cmpuint(count_findings(outcome), ==, 7);
+}
+
+static void test_c_plugins_of_the_first_release_load(void)
+{
+    assert_status(
+        run_shell(format("for name in sawtooth jump tally; do cc -D_GNU_SOURCE -shared -fPIC -I %s "
+                         "-I %s %s/$name.c %s/*.c -lm -o $name.so || exit; done",
+                         FROZEN, CURRENT, source_path("sdk/template"), source_path("sdk/helpers"))),
+        0);
+    assert_contains(run_pavcore("--plugin-dir", ".", "-r", "sawtooth isAnomaly jump : tally")->err,
+                    "tallied 2");
+}
+
+/* A line for each member with its offset and type, for each constant, and for the size of each
+ * struct that does not start with its own. */
+static const char *describe_abi(const char *include)
+{
+    const struct outcome *outcome = run_shell(format(
+        "header=%s/pavcore/plugin.h; clang -fsyntax-only -Xclang -fdump-record-layouts-complete "
+        "$header | sed 's/([a-z]* at [^)]*)//' | "
+        "awk '/^ *0 \\| struct / { name = $4; grows = 0 } /^ *0 \\|   uint32_t size$/ { grows = 1 }"
+        "  name ~ /^pav_/ && /\\|/ && !(grows && /sizeof=/) { print name, $0 } /sizeof=/ { name = "
+        "\"\" }';"
+        "grep -oE 'PAV_[A-Z_]+ (= [-0-9 <]*[0-9]|[0-9]+)' $header",
+        include));
+    assert_status(outcome, 0);
+    return outcome->out;
+}
+
+static void test_layouts_are_those_of_the_first_release(void)
+{
+    if (!need_program("clang"))
+        return;
+    const char *current = describe_abi(CURRENT);
+    g_auto(GStrv) promised = g_strsplit(describe_abi(FROZEN), "\n", -1);
+    g_assert_cmpuint(g_strv_length(promised), >, 250);
+    for (char **line = promised; *line; line++)
+        assert_contains(current, format("%s\n", *line));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/sdk/header-stands-alone", test_header_stands_alone);
+    add_test("/sdk/template-builds-outside-the-tree", test_template_builds_outside_the_tree);
+    add_test("/sdk/tutorial", test_tutorial);
+    add_test("/abi/cpp-plugin-of-the-first-release-loads",
+             test_cpp_plugin_of_the_first_release_loads);
+    add_test("/abi/c-plugins-of-the-first-release-load", test_c_plugins_of_the_first_release_load);
+    add_test("/abi/layouts-are-those-of-the-first-release",
+             test_layouts_are_those_of_the_first_release);
+    return g_test_run();
+}
