@@ -1,1 +1,9 @@
 # Tests of the core, and of plugins together.
+foreach name : ['numbers', 'observer']
+  shared_module(name, name + '.c', name_prefix: '', dependencies: sdk)
+endforeach
+
+foreach name : ['rules', 'pipelines', 'engine']
+  tests += {'name': name, 'sources': files('test-@0@.c'.format(name))}
+endforeach
+tests += {'name': 'demo', 'sources': files('test-demo.c'), 'plugins': ['perf'], 'dependencies': [libdw], 'parallel': false}

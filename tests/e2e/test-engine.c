@@ -1,0 +1,167 @@
+/* A run: how it ends, its exit status, and what becomes of findings under load. */
+#include "core.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#define LINGERING "-r", "numbers > 97", "--set", "numbers.mode=linger"
+
+static bool is_alive(const char *pid_file)
+{
+    return kill((pid_t)g_ascii_strtoll(read_file(pid_file), NULL, 10), 0) == 0 || errno != ESRCH;
+}
+
+static void test_exit_status(void)
+{
+    assert_status(run_core("-r", "numbers > 98"), 0);
+    assert_status(run_core("-r", "numbers > 98", "--fail"), 3);
+    assert_status(run_core("-r", "numbers > 99", "--fail"), 0);
+    assert_status(run_core("-r", "numbers > 98", "--fail", "--", "sh", "-c", "exit 7"), 7);
+    assert_status(run_core("-r", "numbers > 98", "--", "sh", "-c", "kill -KILL $$"), 128 + SIGKILL);
+    assert_status(run_core("-r", "numbers > 98", "--audit", "/dev/full", "--", "sh", "-c",
+                           "sleep 0.1; exit 7"),
+                  1);
+    assert_status(run_core("-r", "numbers", "--stats", "absent/stats.json"), 1);
+}
+
+static void check_signal_ends_everything(int signal)
+{
+    /* One child leaves the session, and one ignores TERM. */
+    const char *script = "(setsid sleep 1000 & echo $! > orphan); sh -c 'trap \"\" TERM; "
+                         "echo $$ > stubborn; echo ready; exec sleep 1000'; :";
+    struct process *process = start_core(LINGERING, "--", "sh", "-c", script);
+    wait_for_text(process->out_path, "ready");
+    wait_for_text(process->err_path, "lingering");
+    kill(process->pid, signal);
+    const struct outcome *outcome = wait_for_exit(process);
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "100 events seen, 0 lost, 2 found");
+    g_assert_cmpuint(count_findings(outcome), ==, 2);
+    g_assert_false(is_alive("orphan"));
+    g_assert_false(is_alive("stubborn"));
+}
+
+static void test_signals_leave_no_child(void)
+{
+    check_signal_ends_everything(SIGINT);
+    check_signal_ends_everything(SIGTERM);
+}
+
+static void test_duration(void)
+{
+    const struct outcome *outcome =
+        run_core(LINGERING, "--duration", "50ms", "--", "sleep", "1000");
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "--duration is over");
+}
+
+static void test_command_inherits_nothing(void)
+{
+    const char *report = "grep -E 'SigBlk|SigIgn' /proc/self/status; ulimit -n; ls /proc/self/fd";
+    const struct outcome *plain = run_shell(format("ulimit -Sn 500; sh -c \"%s\"", report));
+    const struct outcome *watched =
+        run_shell(format("ulimit -Sn 500; pavcore --plugin-dir %s -r 'numbers < 0' --audit a "
+                         "--stats s -- sh -c \"%s\"",
+                         build_path("tests/e2e"), report));
+    g_assert_cmpstr(watched->out, ==, plain->out);
+}
+
+static void test_attached_process_is_left_running(void)
+{
+    const char *name = format("sleeper%08x", g_test_rand_int());
+    assert_status(run_shell(format("ln -s \"$(command -v cat)\" %s.exe", name)), 0);
+    struct process *sleeper = start_program(ARGS(format("./%s.exe", name)));
+    assert_status(run_core(LINGERING, "-p", name, "--duration", "10ms"), 0);
+    g_assert_no_errno(kill(sleeper->pid, 0));
+
+    struct process *watcher = start_core(LINGERING, "-p", format("%d", sleeper->pid));
+    wait_for_text(watcher->err_path, "lingering");
+    assert_status(wait_for_exit(sleeper), 0);
+    assert_status(wait_for_exit(watcher), 0);
+}
+
+static void test_history(void)
+{
+    for (int batch = 1; batch <= 1024; batch *= 32) {
+        const struct outcome *outcome =
+            run_core("-r", "numbers > 97 where n != 96 by parity : observer", "--set",
+                     "observer.history=3", "--set", format("numbers.batch=%d", batch));
+        g_assert_cmpstr(outcome->out, ==, "92 94 98\n95 97 99\n");
+    }
+}
+
+static const char *findings_with_batch(int batch)
+{
+    const struct outcome *outcome =
+        run_pipeline("rules:\n"
+                     "- numbers.noise > 990\n"
+                     "- numbers.noise < 5 where parity = even\n"
+                     "- numbers.noise == 504\n"
+                     "- {rule: numbers.noise > 700 by parity, consecutive: 3}\n"
+                     "- {rule: numbers.noise > 900, cooldown: 50ms}\n"
+                     "- 'numbers == 2500 : stop'\n",
+                     "--set", "numbers.count=3000", "--set", format("numbers.batch=%d", batch));
+    JsonObject *last = finding_at(outcome, count_findings(outcome) - 1);
+    g_assert_cmpint(int_at(last, "fields", "n"), ==, 2500);
+    g_autoptr(JsonNode) node = json_node_init_array(json_node_alloc(), outcome->findings);
+    return keep(json_to_string(node, FALSE));
+}
+
+static void test_batch_size_never_changes_findings(void)
+{
+    const char *expected = findings_with_batch(1);
+    for (int i = 0; i < 5; i++)
+        g_assert_cmpstr(findings_with_batch(g_test_rand_int_range(2, 1025)), ==, expected);
+}
+
+static void test_stuck_action_holds_up_nothing(void)
+{
+    enum { ROWS = 700000 };
+    write_file("p.yaml", "actions: [{plugin: observer, gate: open, events: numbers}]");
+    struct process *process =
+        start_core("-c", "p.yaml", "-r", format("numbers == %d : alert, observer", ROWS - 1),
+                   "--set", format("numbers.count=%d", ROWS));
+    wait_for_text(process->out_path, format("%d", ROWS - 1));
+    write_file("open", "");
+    const struct outcome *outcome = wait_for_exit(process);
+    JsonObject *counters =
+        json_node_get_object(member_at(outcome->stats, ARGS("actions", "observer", "counters")));
+    g_assert_cmpint(int_at(counters, "missed"), >, 0);
+    g_assert_cmpint(int_at(counters, "missed") + int_at(counters, "rows"), ==, ROWS);
+    g_assert_cmpint(int_at(counters, "findings"), ==, 1);
+    assert_contains(outcome->err, "could not keep up");
+}
+
+static void test_many_keys_are_bounded(void)
+{
+    const struct outcome *outcome = run_pipeline(
+        "rules: [{rule: numbers > 0 by n, consecutive: 2}]", "--set", "numbers.count=1000000");
+    assert_status(outcome, 0);
+    g_assert_cmpuint(count_findings(outcome), ==, 0);
+    g_assert_cmpint(int_at(outcome->stats, "detectors", "rule-1", "counters", "forgotten-keys"), ==,
+                    1000000 - 16384);
+}
+
+static void test_closed_output_loses_no_audit(void)
+{
+    const struct outcome *outcome = run_shell(
+        format("pavcore --plugin-dir %s -r numbers --audit a.jsonl >&-; echo $?; wc -l < a.jsonl",
+               build_path("tests/e2e")));
+    g_assert_cmpstr(outcome->out, ==, "1\n100\n");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/engine/exit-status", test_exit_status);
+    add_test("/engine/signals-leave-no-child", test_signals_leave_no_child);
+    add_test("/engine/duration", test_duration);
+    add_test("/engine/command-inherits-nothing", test_command_inherits_nothing);
+    add_test("/engine/attached-process-is-left-running", test_attached_process_is_left_running);
+    add_test("/engine/history", test_history);
+    add_test("/engine/batch-size-never-changes-findings", test_batch_size_never_changes_findings);
+    add_test("/engine/stuck-action-holds-up-nothing", test_stuck_action_holds_up_nothing);
+    add_test("/engine/many-keys-are-bounded", test_many_keys_are_bounded);
+    add_test("/engine/closed-output-loses-no-audit", test_closed_output_loses_no_audit);
+    return g_test_run();
+}
