@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define PAV_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+#define PAV_PRINTF(at) __attribute__((__format__(__printf__, at, (at) + 1)))
 
 #define PAV_MICROSECOND INT64_C(1000)
 #define PAV_MILLISECOND INT64_C(1000000)
