@@ -71,6 +71,9 @@ JsonNode *member_at(JsonObject *object, const char *const *keys);
 #define int_at(object, ...) json_node_get_int(member_at(object, ARGS(__VA_ARGS__)))
 #define double_at(object, ...) json_node_get_double(member_at(object, ARGS(__VA_ARGS__)))
 #define text_at(object, ...) json_node_get_string(member_at(object, ARGS(__VA_ARGS__)))
+/* That member of every finding, a text or a number, as "1 2.5 7". */
+const char *each_finding(const struct outcome *outcome, const char *const *keys);
+#define all_at(outcome, ...) each_finding(outcome, ARGS(__VA_ARGS__))
 
 #define assert_contains(text, part) check_text(G_STRLOC, text, part, true)
 #define assert_lacks(text, part) check_text(G_STRLOC, text, part, false)

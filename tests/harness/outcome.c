@@ -168,3 +168,17 @@ void check_status(const char *place, const struct outcome *outcome, int expected
     if (outcome->status != expected)
         g_error("%s: exit status %d, not %d:\n%s", place, outcome->status, expected, outcome->err);
 }
+
+const char *each_finding(const struct outcome *outcome, const char *const *keys)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < count_findings(outcome); i++) {
+        JsonNode *node = member_at(finding_at(outcome, i), keys);
+        g_string_append(text, i > 0 ? " " : "");
+        if (json_node_get_value_type(node) == G_TYPE_STRING)
+            g_string_append(text, json_node_get_string(node));
+        else
+            g_string_append_printf(text, "%.15g", json_node_get_double(node));
+    }
+    return keep(g_string_free(text, FALSE));
+}

@@ -1,1 +1,12 @@
 plugins += {'name': 'stack', 'sources': files('stack.c'), 'dependencies': [common_output]}
+tests += {
+  'name': 'stack',
+  'sources': files('test-stack.c'),
+  'plugins': ['json', 'stack', 'threshold', 'window'],
+}
+workloads += {
+  'name': 'framed',
+  'type': 'shared_module',
+  'sources': files('framed.c'),
+  'dependencies': [sdk],
+}

@@ -102,14 +102,13 @@ int32_t iid_finish(struct pav_instance *self)
     }
     if (detector->series->len > 1 && n_warming > 0)
         pav_log(self, PAV_LOG_SUMMARY,
-                "%s: %u of %u series ended while still warming up, with fewer than %" PRIu64
-                " values",
-                self->name, n_warming, detector->series->len, detector->warm_up);
+                "%u of %u series ended while still warming up, with fewer than %" PRIu64 " values",
+                n_warming, detector->series->len, detector->warm_up);
     else if (most_seen < detector->warm_up)
         pav_log(self, PAV_LOG_SUMMARY,
-                "%s: the series ended while still warming up, after %" PRIu64 " of %" PRIu64
+                "the series ended while still warming up, after %" PRIu64 " of %" PRIu64
                 " values; a shorter history would fire sooner",
-                self->name, most_seen, detector->warm_up);
+                most_seen, detector->warm_up);
     return PAV_OK;
 }
 

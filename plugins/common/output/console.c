@@ -75,6 +75,8 @@ int32_t console_finish(struct pav_instance *self)
 {
     struct console *console = self->state;
     put_counts(console);
+    if (*console->suppressed > 0)
+        pav_log(self, PAV_LOG_SUMMARY, "--audit FILE keeps the findings that were not printed");
     return output_file_finish(&console->file);
 }
 

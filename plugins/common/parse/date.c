@@ -214,14 +214,12 @@ static enum date_status arrange_date(struct date_reader *reader, const struct pa
 
 static int64_t local_offset(struct date_reader *reader, int64_t local_seconds)
 {
-    /* Made odd, so that a zeroed reader knows no minute. */
-    int64_t minute = local_seconds / MINUTE * 2 + 1;
-    if (minute != reader->local_minute) {
+    if (!reader->knows_offset) {
         struct tm fields;
         gmtime_r(&(time_t){local_seconds}, &fields);
         fields.tm_isdst = -1;
-        reader->local_minute = minute;
         reader->local_offset = local_seconds - mktime(&fields);
+        reader->knows_offset = true;
     }
     return reader->local_offset;
 }

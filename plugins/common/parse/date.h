@@ -1,6 +1,7 @@
 /* Reads dates and times as programs, spreadsheets and people write them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,12 +18,15 @@ enum date_status {
 /* Zero it, and use one for each column. */
 struct date_reader {
     enum date_order order; /* If unknown, it is learnt from the first date that shows it. */
-    int64_t local_minute;  /* The last one whose offset from UTC was looked up, */
-    int64_t local_offset;  /* and the answer in seconds. */
+    bool knows_offset;
+    int64_t local_offset; /* Seconds east of UTC. */
 };
 
 /* Takes `2024-03-01T12:00:00.25Z`, `2024/03/01 12:00`, `1.3.2024`, `3/14/24 1:05 PM`,
  * `Fri, 1 Mar 2024 12:00:00 +0100`, `March 1st, 2024`, `12:00:01` and their like, in the years 1678
- * to 2261. A date without a zone is in local time. The text need not end with a NUL. */
+ * to 2261. The text need not end with a NUL.
+ *
+ * Dates without a zone all take the local offset of the first one, so that the time between them
+ * is the same on every machine. */
 enum date_status date_parse(struct date_reader *reader, const char *text, size_t length,
                             int64_t *time);

@@ -10,3 +10,9 @@ common_parse_csv = declare_dependency(
   link_with: static_library('parse-csv', 'cells.c', dependencies: [plugin_base, libcsv]),
   dependencies: common_parse,
 )
+
+tests += {
+  'name': 'parse',
+  'sources': files('test-parse.c'),
+  'dependencies': [common_parse_csv, common_parse_json],
+}

@@ -8,6 +8,8 @@
 #define DAY (86400 * PAV_SECOND)
 #define SPREADSHEET_EPOCH (-25569 * DAY)
 
+enum { DAYS_UNTIL_2010 = 40179, DAYS_UNTIL_2040 = 51136 }; /* As spreadsheets count them. */
+
 static bool parse_number(const char *text, size_t length, int64_t unit, int64_t *time)
 {
     char plain[AMOUNT_LONGEST];
@@ -95,6 +97,10 @@ static void choose_unit(struct clock *clock, struct pav_instance *self)
     const char *option = pav_option_text(self, "time-unit");
     double first = first_number(clock->column);
     clock->unit = unit_named(option ? option : clock->column->unit);
+    bool like_days = clock->unit == 0 && first >= DAYS_UNTIL_2010 && first < DAYS_UNTIL_2040;
+    if (like_days && strcasestr(clock->column->name, "date"))
+        clock->unit = DAY;
+    clock->may_be_days = like_days && clock->unit == 0;
     if (clock->unit == 0)
         for (clock->unit = PAV_SECOND;
              clock->unit > 1 && first * (double)clock->unit > latest_unix;)

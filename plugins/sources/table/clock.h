@@ -15,6 +15,7 @@ struct clock {
     struct date_reader dates;
     int64_t last_time_of_day;
     bool is_unix;               /* Its times count from 1970. */
+    bool may_be_days;           /* Though its numbers are read as seconds. */
     const struct column *unfit; /* One that is called like a time column, but is none. */
 };
 

@@ -13,3 +13,8 @@ plugins += {
   ),
   'dependencies': [common_output, common_parse_csv, common_parse_json],
 }
+tests += {
+  'name': 'table',
+  'sources': files('test-table.c'),
+  'plugins': ['alert', 'json', 'table', 'threshold', 'window'],
+}

@@ -21,6 +21,7 @@ struct pass {
     int64_t shift; /* From the file's times to the axis. */
     bool warned_of_row;
     bool warned_of_order;
+    bool warned_of_totals;
 };
 
 void reader_init(struct reader *reader, struct pav_instance *self)
@@ -184,6 +185,20 @@ static int32_t update_event(struct pass *pass)
     return PAV_OK;
 }
 
+/* Only a warning, since a real row may be called so too. */
+static void warn_of_totals(struct pass *pass, const struct record *record)
+{
+    const struct entry *first = record->entries;
+    if (pass->warned_of_totals || pass->survey.layout.format != LAYOUT_CELLS ||
+        g_ascii_tolower(*first->text) != 't' || g_ascii_strcasecmp(first->text, "total") != 0)
+        return;
+    g_autofree char *place = describe_entry(pass, record, first);
+    pav_log(pass->self, PAV_LOG_WARNING,
+            "%s may start a row of totals; `where %s != %s` leaves it out", place,
+            first->column->name, first->text);
+    pass->warned_of_totals = true;
+}
+
 static int32_t emit_row(struct pass *pass, const struct record *record)
 {
     struct reader *reader = pass->reader;
@@ -192,6 +207,7 @@ static int32_t emit_row(struct pass *pass, const struct record *record)
     int32_t status = stamp_row(pass, record);
     if (status != PAV_OK)
         return status == PAV_NO ? PAV_OK : status;
+    warn_of_totals(pass, record);
     if (read_values(pass, record) != PAV_OK)
         return PAV_ERROR;
     return pav_writer_add(reader->writer, reader->columns.event, reader->time, reader->values,
@@ -262,6 +278,11 @@ static void explain_guesses(const struct pass *pass)
                 "%s seems to have no header, so its columns are column1, column2 and so on; if it "
                 "has one, set %s.header=true",
                 pass->file->name, self->name);
+    if (survey->clock.may_be_days)
+        pav_log(self, PAV_LOG_NOTE,
+                "%s: column %s is read as seconds; if it holds a spreadsheet's dates, set "
+                "%s.time-unit=d",
+                pass->file->name, survey->clock.column->name, self->name);
     if (survey->clock.unfit && !survey->clock.column)
         pav_log(self, PAV_LOG_NOTE,
                 "%s: column %s holds no dates or rising numbers, so the rows have no time; to use "

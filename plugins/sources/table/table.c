@@ -25,7 +25,8 @@ static bool is_binary(const struct pav_file *file)
 {
     enum { FIRST_BYTES = 64 };
     for (uint64_t i = 0; i < MIN(file->head_size, FIRST_BYTES) && file->head[i] != '\n'; i++)
-        if (g_ascii_iscntrl(file->head[i]) && !g_ascii_isspace(file->head[i]))
+        if (g_ascii_iscntrl(file->head[i]) && !g_ascii_isspace(file->head[i]) &&
+            file->head[i] != '\033')
             return true;
     return false;
 }
@@ -70,6 +71,8 @@ static int32_t table_create(struct pav_instance *self)
         int32_t status = survey_make(&survey, self, &reader->columns, file->name, &sample);
         if (status == PAV_ERROR)
             return status;
+        if (sample.whole && reader->columns.count == 0 && !self->host->file(self, n_files + 1))
+            return pav_fail(self, "%s is empty", file->name);
         known = known && status == PAV_OK && (sample.whole || survey.layout.format != LAYOUT_JSON);
         if (n_files == 0 && status == PAV_OK)
             first_clock = survey.clock;
