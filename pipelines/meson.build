@@ -3,6 +3,7 @@ bundled_pipelines = [
   'small-io',
   'dotnet',
   'profile',
+  'relational',
 ]
 
 foreach name : bundled_pipelines

@@ -1,0 +1,152 @@
+#include "calls.h"
+
+#include <pavcore/helpers.h>
+
+#include "probe-lines.h"
+
+/* The kernel takes a time quadratic in an event's probes to define it, and about as long to close
+ * an event as to define this many. */
+#define PROBES_PER_EVENT 1000
+/* A sample in the kernel this soon after a probe is taken to be the probe's own cost. */
+#define PROBE_COST (20 * PAV_MICROSECOND)
+
+/* Every input has the thread in its first columns, and then fields of its own. */
+enum { COLUMN_PID = 1, COLUMN_TID, COLUMN_FIELDS };
+/* Follows the values of enum probe_kind. */
+#define INPUT_SAMPLES N_PROBE_KINDS
+
+struct calls {
+    struct calls_plan plan;
+    struct census *census;
+    struct tracker *tracker;
+    struct callee *callees;
+    GByteArray *inputs;   /* What each of them delivers. */
+    uint64_t load_offset; /* Of the program, in the process that made the last call. */
+    uint64_t *counted;
+    uint64_t *unplaced;
+};
+
+static uint32_t add_input(struct calls *calls, struct pav_instance *self, uint8_t kind,
+                          const char *subject, const char *const *request)
+{
+    uint32_t input = self->host->subscribe(self, subject, request ? 0 : PAV_INPUT_OPTIONAL);
+    if (request)
+        self->host->request(self, input, request);
+    self->host->want(self, input, NULL, PAV_ROLE_PID, 0);
+    self->host->want(self, input, NULL, PAV_ROLE_TID, 0);
+    g_byte_array_append(calls->inputs, &kind, 1);
+    return input;
+}
+
+static void request_probes(struct calls *calls, struct pav_instance *self, enum probe_kind kind,
+                           const GPtrArray *lines)
+{
+    static const char *const names[N_PROBE_KINDS] = {"entries", "returns", "branches"};
+    for (guint first = 0; first < lines->len; first += PROBES_PER_EVENT) {
+        const char *request[PROBES_PER_EVENT + 1] = {NULL};
+        memcpy(request, lines->pdata + first,
+               MIN(lines->len - first, PROBES_PER_EVENT) * sizeof *request);
+        g_autofree char *subject = g_strdup_printf("probes:%s-%s-%u", self->name, names[kind],
+                                                   first / PROBES_PER_EVENT + 1);
+        uint32_t input = add_input(calls, self, kind, subject, request);
+        for (const char *const *field = probe_fields(kind); *field; field++)
+            self->host->want(self, input, *field, PAV_ROLE_NONE, 0);
+    }
+}
+
+struct calls *calls_new(struct pav_instance *self, const struct calls_plan *plan,
+                        struct census *census)
+{
+    struct probe_lines probes = probe_lines_write(plan);
+    struct calls *calls = g_new(struct calls, 1);
+    *calls = (struct calls){
+        .plan = *plan,
+        .census = census,
+        .tracker = tracker_new(&census->tree),
+        .callees = probes.callees,
+        .inputs = g_byte_array_new(),
+        .counted = self->host->counter(self, "calls"),
+        .unplaced = self->host->counter(self, "unplaced-calls"),
+    };
+    for (enum probe_kind kind = 0; kind < N_PROBE_KINDS; kind++) {
+        request_probes(calls, self, kind, probes.lines[kind]);
+        g_ptr_array_unref(probes.lines[kind]);
+    }
+    uint32_t samples = add_input(calls, self, INPUT_SAMPLES, "cpu-clock", NULL);
+    self->host->want(self, samples, "ip", PAV_ROLE_NONE, 0);
+    return calls;
+}
+
+void calls_free(struct calls *calls)
+{
+    if (!calls)
+        return;
+    tracker_free(calls->tracker);
+    g_byte_array_unref(calls->inputs);
+    g_free(calls->callees);
+    g_free(calls);
+}
+
+static uint64_t field(const struct pav_batch *batch, uint32_t row, unsigned index)
+{
+    return batch->columns[COLUMN_FIELDS + index][row].as.u;
+}
+
+static void take_entry(struct calls *calls, struct thread_id thread, const struct pav_batch *batch,
+                       uint32_t row)
+{
+    uint64_t id = field(batch, row, ENTRY_ID);
+    if (id >= calls->plan.program->entries->len)
+        return;
+    struct call call = {&calls->callees[id], field(batch, row, ENTRY_SP),
+                        field(batch, row, ENTRY_RETURN_ADDRESS)};
+    for (unsigned i = 0; i < KEY_ARGUMENTS; i++)
+        call.arguments[i] = field(batch, row, ENTRY_ARGUMENTS + i);
+    calls->load_offset =
+        field(batch, row, ENTRY_IP) - executable_entry(calls->plan.program, id)->function->address;
+    bool placed = tracker_enter(calls->tracker, thread, batch->times[row], &call);
+    pav_count(placed ? calls->counted : calls->unplaced, 1);
+}
+
+static void take_sample(struct calls *calls, struct thread_id thread, int64_t time, uint64_t ip)
+{
+    uint32_t routine = executable_routine_at(calls->plan.program, ip - calls->load_offset);
+    if (routine != ROUTINE_NONE && !routines_at(calls->plan.routines, routine)->probed[BAD])
+        ++*census_unprobed(calls->census, routine);
+    bool in_kernel = ip > INT64_MAX;
+    tracker_sample(calls->tracker, thread, time, in_kernel ? PROBE_COST : 0);
+}
+
+void calls_take(struct calls *calls, const struct pav_batch *batch, uint32_t row)
+{
+    struct thread_id thread = {batch->columns[COLUMN_PID][row].as.u,
+                               batch->columns[COLUMN_TID][row].as.u};
+    switch (calls->inputs->data[batch->ids[row]]) {
+    case PROBE_ENTRY:
+        take_entry(calls, thread, batch, row);
+        break;
+    case PROBE_RETURN:
+        tracker_leave(calls->tracker, thread, batch->times[row],
+                      field(batch, row, RETURN_SP) - field(batch, row, RETURN_POPPED),
+                      field(batch, row, RETURN_RESULT));
+        break;
+    case PROBE_BRANCH:
+        zoom_count(calls->plan.zoom, calls->census, field(batch, row, BRANCH_ID),
+                   field(batch, row, BRANCH_FLAGS));
+        return;
+    default:
+        take_sample(calls, thread, batch->times[row], field(batch, row, 0));
+        return;
+    }
+    calls->census->events++;
+}
+
+void calls_lose(struct calls *calls)
+{
+    tracker_lose(calls->tracker);
+}
+
+void calls_finish(struct calls *calls)
+{
+    tracker_finish(calls->tracker);
+}

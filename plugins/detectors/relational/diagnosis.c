@@ -1,0 +1,162 @@
+#include "diagnosis.h"
+
+#include <math.h>
+
+#include "ranking.h"
+#include "thresholds.h"
+
+/* So many samples are spread evenly over all calls, which gives a run too short to be sampled a
+ * weight for each of them. */
+#define PRIOR_SAMPLES 2.0
+/* Calls count as slower from this factor on; a busy machine alone can come close to it. */
+#define MIN_SLOWDOWN 2.0
+
+/* A routine's counts, over all its contexts. */
+struct usage {
+    double calls;
+    double samples;
+};
+
+static void add_usage(struct usage *usage, const struct tree *tree)
+{
+    for (uint32_t i = 0; i < tree_size(tree); i++) {
+        const struct context *context = tree_at(tree, i);
+        usage[context->routine].calls += (double)context->calls;
+        usage[context->routine].samples += (double)context->samples;
+    }
+}
+
+static struct usage *usage_of(const struct tree *tree, uint32_t n_routines)
+{
+    struct usage *usage = g_new0(struct usage, n_routines);
+    add_usage(usage, tree);
+    return usage;
+}
+
+/* Marks the routines to see through: those that only one run probed, and drivers that only one run
+ * went through, such as main when the other attached later. */
+static bool *choose_hidden(const struct question *question, bool keep_new)
+{
+    uint32_t count = routines_count(question->routines);
+    g_autofree struct usage *good = usage_of(&question->runs[GOOD]->tree, count);
+    g_autofree struct usage *bad = usage_of(&question->runs[BAD]->tree, count);
+    bool *hidden = g_new0(bool, count);
+    for (uint32_t i = 1; i < count; i++) {
+        const struct routine *routine = routines_at(question->routines, i);
+        if (keep_new && !routine->built[GOOD])
+            continue;
+        bool one_sided = MIN(good[i].calls, bad[i].calls) == 0 &&
+                         MAX(good[i].calls, bad[i].calls) < MIN_REFERENCES;
+        hidden[i] = routine->probed[GOOD] != routine->probed[BAD] ||
+                    (one_sided && i != question->symptom);
+    }
+    return hidden;
+}
+
+/* A symptom that one build has inlined is represented by its callers. */
+static void weigh_callers(double *costs, const struct question *question, const bool *hidden)
+{
+    for (enum run run = GOOD; run < N_RUNS; run++) {
+        const struct tree *tree = &question->runs[run]->tree;
+        for (uint32_t i = 1; i < tree_size(tree); i++) {
+            const struct context *caller = tree_at(tree, i);
+            if (caller->routine != question->symptom)
+                continue;
+            while (hidden[caller->routine])
+                caller = tree_at(tree, caller->parent);
+            costs[caller->routine] = 1;
+        }
+    }
+}
+
+static void weigh_by_time(double *costs, const struct question *question,
+                          const struct comparison *comparison)
+{
+    g_autofree struct usage *usage = usage_of(&comparison->trees[GOOD], comparison->n_routines);
+    add_usage(usage, &comparison->trees[BAD]);
+    if (question->timings)
+        add_usage(usage, question->timings);
+
+    double calls = 1;
+    for (uint32_t i = 1; i < comparison->n_routines; i++)
+        calls += usage[i].calls;
+    for (uint32_t i = 1; i < comparison->n_routines; i++)
+        costs[i] = usage[i].samples / fmax(usage[i].calls, 1) + PRIOR_SAMPLES / calls;
+}
+
+/* Looks for time that counting calls cannot explain. */
+static void find_slower(struct diagnosis *diagnosis)
+{
+    const struct comparison *comparison = &diagnosis->comparison;
+    g_autofree struct usage *good = usage_of(&comparison->trees[GOOD], comparison->n_routines);
+    g_autofree struct usage *bad = usage_of(&comparison->trees[BAD], comparison->n_routines);
+    double greatest = 0;
+    for (uint32_t i = 0; i < comparison->n_routines; i++)
+        greatest += 2 * MIN_SHARE * bad[i].samples;
+
+    diagnosis->slower = ROUTINE_NONE;
+    for (uint32_t i = 1; i < comparison->n_routines; i++) {
+        if (good[i].calls == 0)
+            continue;
+        double growth = bad[i].calls / good[i].calls;
+        double expected = (good[i].samples + 1) * growth;
+        double surplus = bad[i].samples - expected;
+        if (surplus > greatest && bad[i].samples >= MIN_SLOWDOWN * expected &&
+            surplus >= MIN_Z * sqrt(bad[i].samples + expected * growth)) {
+            greatest = surplus;
+            diagnosis->slower = i;
+            diagnosis->slowdown = bad[i].samples / expected;
+        }
+    }
+}
+
+static struct diagnosis *examine(const struct question *question, bool keep_new)
+{
+    uint32_t count = routines_count(question->routines);
+    g_autofree bool *hidden = choose_hidden(question, keep_new);
+    g_autofree double *costs = g_new0(double, count);
+    struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+    comparison_init(&diagnosis->comparison, question->runs[GOOD], question->runs[BAD], count,
+                    hidden);
+
+    if (question->symptom == ROUTINE_NONE)
+        weigh_by_time(costs, question, &diagnosis->comparison);
+    else
+        weigh_callers(costs, question, hidden);
+    rank_causes(diagnosis, costs);
+    find_slower(diagnosis);
+    return diagnosis;
+}
+
+static bool blames_new_routine(const struct diagnosis *diagnosis, const struct routines *routines)
+{
+    if (diagnosis->verdict != VERDICT_ROOT_CAUSE)
+        return false;
+    uint32_t event = cause_relation(diagnosis->causes->pdata[0])->event;
+    uint32_t routine = comparison_at(&diagnosis->comparison, BAD, event)->routine;
+    return !routines_at(routines, routine)->built[GOOD];
+}
+
+struct diagnosis *diagnose(const struct question *question)
+{
+    g_autoptr(Diagnosis) shared = examine(question, false);
+    if (shared->verdict == VERDICT_ROOT_CAUSE || shared->slower == ROUTINE_NONE)
+        return g_steal_pointer(&shared);
+
+    /* A function that only the new build has may just have stopped being inlined. It is new work
+     * only if its caller, with it included, has become slower. */
+    g_autoptr(Diagnosis) with_new = examine(question, true);
+    if (blames_new_routine(with_new, question->routines))
+        return g_steal_pointer(&with_new);
+    return g_steal_pointer(&shared);
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    if (!diagnosis)
+        return;
+    g_ptr_array_unref(diagnosis->causes);
+    walk_clear(&diagnosis->typical);
+    comparison_clear(&diagnosis->comparison);
+    g_free(diagnosis);
+}

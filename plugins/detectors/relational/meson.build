@@ -1,0 +1,54 @@
+relational_analysis = declare_dependency(
+  link_with: static_library(
+    'relational-analysis',
+    [
+      'baseline-read.c',
+      'baseline-write.c',
+      'census.c',
+      'comparison.c',
+      'diagnosis.c',
+      'keys.c',
+      'online.c',
+      'ranking.c',
+      'routines.c',
+      'tracker.c',
+      'tree.c',
+      'walk.c',
+    ],
+    dependencies: [plugin_base, common_parse_json],
+  ),
+  dependencies: [common_output, common_parse_json, libm],
+)
+
+plugins += {
+  'name': 'relational',
+  'sources': files(
+    'calls.c',
+    'caveats.c',
+    'distribution.c',
+    'executable.c',
+    'findings.c',
+    'pair.c',
+    'probe-lines.c',
+    'relational.c',
+    'selection.c',
+    'study.c',
+    'wording.c',
+    'zoom.c',
+  ),
+  'dependencies': [relational_analysis, common_probes, libdw, capstone],
+}
+
+foreach sample : ['batch_lost', 'cache_invalidation', 'gc_false_roots', 'null_more_input', 'queue_fanout']
+  # As their answers were made: plain gcc -O2 -g.
+  workloads += {'name': sample, 'sources': files('samples' / sample + '.c'), 'args': ['-w']}
+endforeach
+
+sqlite = cc.find_library('sqlite3', static: true, has_headers: 'sqlite3.h', required: false)
+if sqlite.found()
+  workloads += {
+    'name': 'sqlite_trials',
+    'sources': files('workloads/sqlite_trials.c'),
+    'dependencies': [sqlite, libm],
+  }
+endif

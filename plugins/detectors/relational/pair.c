@@ -1,0 +1,166 @@
+#include "pair.h"
+
+#include <pavcore/helpers.h>
+
+/* How many events one reference with a duration can hold, over all threads. */
+#define HISTORY (1 << 20)
+
+enum { INPUT_EVENT, INPUT_REFERENCE };
+enum { COLUMN_TID = 1, COLUMN_DURATION };
+
+struct occurrence {
+    int64_t time;
+    uint64_t tid; /* 0 if it is unknown, or does not matter. */
+};
+
+struct pair {
+    struct census *census;
+    uint32_t reference; /* Contexts. */
+    uint32_t event;
+    bool same_thread;
+    bool nests;
+    bool open;          /* A reference has come, and nothing has been lost since. */
+    uint64_t following; /* The events since then. */
+    int64_t last_loss;
+    int64_t now;
+    uint64_t n_events;
+    struct occurrence history[HISTORY];
+};
+
+static uint32_t add_context(struct routines *routines, struct tree *tree, uint32_t parent,
+                            const char *name)
+{
+    uint32_t number = routines_add(routines, name);
+    routines_at(routines, number)->built[BAD] = routines_at(routines, number)->probed[BAD] = true;
+    return tree_add(tree, parent, number);
+}
+
+static int32_t require_of_reference(struct pav_instance *self)
+{
+    const char *test;
+    for (uint32_t i = 0; (test = pav_option_item(self, "reference-where", i)); i++) {
+        g_auto(GStrv) sides = g_strsplit(test, "=", 2);
+        if (g_strv_length(sides) != 2)
+            return pav_fail_option(self, "reference-where", "\"%s\" is not FIELD=VALUE", test);
+        self->host->require(self, INPUT_REFERENCE, g_strstrip(sides[0]), PAV_EQUAL,
+                            g_strstrip(sides[1]));
+    }
+    return PAV_OK;
+}
+
+static int32_t subscribe(struct pav_instance *self, const char *reference)
+{
+    if (!self->subject)
+        return pav_fail_option(self, "reference",
+                               "there is nothing to count for each %s; name it as `event`",
+                               reference);
+    if (!reference)
+        return pav_fail(self, "there is nothing to relate %s to; name an event as `reference`",
+                        self->subject);
+    if (strcmp(self->subject, reference) == 0)
+        return pav_fail_option(self, "reference", "%s cannot be related to itself", reference);
+
+    self->host->subscribe(self, NULL, PAV_INPUT_ORDERED);
+    self->host->want(self, INPUT_EVENT, NULL, PAV_ROLE_TID, 0);
+    self->host->subscribe(self, reference, PAV_INPUT_ORDERED);
+    self->host->want(self, INPUT_REFERENCE, NULL, PAV_ROLE_TID, 0);
+    self->host->want(self, INPUT_REFERENCE, "duration", PAV_ROLE_NONE, PAV_WANT_OPTIONAL);
+    return require_of_reference(self);
+}
+
+struct pair *pair_new(struct pav_instance *self, struct routines *routines, struct census *census)
+{
+    const char *reference = pav_option_text(self, "reference");
+    if (subscribe(self, reference) != PAV_OK)
+        return NULL;
+    struct pair *pair = g_new0(struct pair, 1);
+    pair->census = census;
+    pair->reference = add_context(routines, &census->tree, CONTEXT_ROOT, reference);
+    pair->event = add_context(routines, &census->tree, pair->reference, self->subject);
+    pair->same_thread = pav_option_bool(self, "same-thread");
+    pair->last_loss = INT64_MIN;
+    return pair;
+}
+
+void pair_free(struct pair *pair)
+{
+    g_free(pair);
+}
+
+uint32_t pair_event(const struct pair *pair)
+{
+    return tree_at(&pair->census->tree, pair->event)->routine;
+}
+
+bool pair_nests(const struct pair *pair)
+{
+    return pair->nests;
+}
+
+static void count_reference(struct pair *pair, uint64_t events)
+{
+    pair->census->events++;
+    tree_at(&pair->census->tree, pair->reference)->calls++;
+    if (events == 0)
+        return;
+    struct context *event = tree_at(&pair->census->tree, pair->event);
+    event->calls += events;
+    context_add_burst(event, events);
+}
+
+/* A reference with a duration arrives when it ends, after the events that it holds. */
+static void take_interval(struct pair *pair, struct occurrence end, double duration)
+{
+    double start = (double)end.time - duration;
+    pair->nests = true;
+    if (start <= (double)pair->last_loss)
+        return;
+    uint64_t events = 0;
+    for (uint64_t back = 1; back <= MIN(pair->n_events, HISTORY); back++) {
+        const struct occurrence *event = &pair->history[(pair->n_events - back) % HISTORY];
+        if ((double)event->time < start)
+            break;
+        events += event->tid == end.tid || event->tid == 0 || end.tid == 0;
+    }
+    count_reference(pair, events);
+}
+
+static void close_instant(struct pair *pair)
+{
+    if (pair->open)
+        count_reference(pair, pair->following);
+    pair->open = false;
+    pair->following = 0;
+}
+
+void pair_take(struct pair *pair, const struct pav_batch *batch, uint32_t row)
+{
+    const struct pav_value *tid = &batch->columns[COLUMN_TID][row];
+    struct occurrence occurrence = {batch->times[row],
+                                    pair->same_thread && pav_is_number(tid) ? tid->as.u : 0};
+    pair->now = occurrence.time;
+    if (batch->ids[row] == INPUT_EVENT) {
+        pair->following++;
+        if (!pair->open)
+            pair->history[pair->n_events++ % HISTORY] = occurrence;
+        return;
+    }
+    const struct pav_value *duration = &batch->columns[COLUMN_DURATION][row];
+    if (pav_is_number(duration)) {
+        take_interval(pair, occurrence, pav_to_double(duration));
+    } else {
+        close_instant(pair);
+        pair->open = true;
+    }
+}
+
+void pair_lose(struct pair *pair)
+{
+    pair->open = false;
+    pair->last_loss = pair->now;
+}
+
+void pair_finish(struct pair *pair)
+{
+    close_instant(pair);
+}
