@@ -8,7 +8,7 @@ static void test_shows_an_alert_a_stack_and_a_chart(void)
     assert_status(outcome, 0);
     assert_contains(outcome->out, "rate(page-faults, 50ms).value = ");
     assert_contains(outcome->out, "shop!rebuild_cache");
-    assert_contains(read_file("chart.html"), "fault-spike");
+    assert_contains(read_file("chart.html"), "rate(page-faults, 50ms)");
 }
 
 int main(int argc, char **argv)
