@@ -1,5 +1,6 @@
 # `pavcore -c NAME` finds these.
 bundled_pipelines = [
+  'io-report',
   'small-io',
   'dotnet',
   'profile',

@@ -3,6 +3,9 @@ report_assets = custom_target(
     'page/call-tree.js',
     'page/findings.js',
     'page/flame.js',
+    'page/io-plot.js',
+    'page/io.css',
+    'page/io.js',
     'page/metrics.js',
     'page/profile.js',
     'page/recording.js',
@@ -22,6 +25,7 @@ plugins += {
   'sources': [
     files(
       'findings.c',
+      'io.c',
       'metrics.c',
       'profile.c',
       'report.c',

@@ -12,6 +12,7 @@ extern const struct html_asset report_assets[];
 static const struct view *const views[] = {
     &metrics_view,
     &findings_view,
+    &io_view,
     &profile_view,
     &tables_view,
 };

@@ -45,6 +45,7 @@ struct view {
 };
 
 extern const struct view findings_view;
+extern const struct view io_view;
 extern const struct view metrics_view;
 extern const struct view profile_view;
 extern const struct view tables_view;

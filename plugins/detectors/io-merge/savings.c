@@ -74,6 +74,11 @@ static uint64_t time_saved_by(const struct run *run)
     return (run->calls - 1) * run->shortest;
 }
 
+static uint64_t mean(uint64_t sum, uint64_t count)
+{
+    return (sum + count / 2) / count;
+}
+
 static const char *format_number(uint64_t number, const char *unit, char *buffer)
 {
     struct pav_value value = pav_uint(number);
@@ -88,7 +93,7 @@ static char *describe(const struct run *run, const char *file)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%" PRIu64 " small %s %s, of %s on average, can be merged: %s.\n",
                     run->calls, writes ? "writes to" : "reads from", name,
-                    format_number(run->bytes / run->calls, "B", size), reason_text(run->reason));
+                    format_number(mean(run->bytes, run->calls), "B", size), reason_text(run->reason));
     g_string_append_printf(text, "That saves up to %" PRIu64 " call%s", run->calls - 1,
                            run->calls > 2 ? "s" : "");
     if (run->shortest > 0)
@@ -204,7 +209,7 @@ static void fill_row(struct pav_instance *self, const struct file_total *total, 
     row[FILE_NAME] = pav_text(name);
     row[CALLS_SAVED] = pav_uint(calls_saved_in(total));
     row[TIME_SAVED] = pav_uint(total->time_saved);
-    row[MEAN_SIZE] = pav_uint(total->bytes / pairs);
+    row[MEAN_SIZE] = pav_uint(mean(total->bytes, pairs));
     row[UNSAFE] = pav_uint(total->pairs[CANNOT_MERGE]);
     row[UNSURE] = pav_uint(total->pairs[CANNOT_TELL]);
     row[OBSTACLE] = pav_text(total->obstacle ? reason_text(total->obstacle) : NULL);

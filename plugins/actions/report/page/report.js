@@ -3,6 +3,7 @@
 import { banner, html, pageData } from "pavcore/dom.js";
 import { showFindings } from "pavcore/findings.js";
 import { duration } from "pavcore/format.js";
+import { showIo } from "pavcore/io.js";
 import { showMetrics } from "pavcore/metrics.js";
 import { showProfile } from "pavcore/profile.js";
 import { showTables } from "pavcore/tables.js";
@@ -18,6 +19,7 @@ import { Timeline } from "pavcore/timeline.js";
 const VIEWS = {
     metrics: showMetrics,
     findings: showFindings,
+    io: showIo,
     profile: showProfile,
     tables: showTables,
 };
