@@ -154,6 +154,7 @@ void host_publish(struct pav_instance *self, const struct pav_table *given)
     table->columns = copy_names(pool, table->columns, table->n_columns);
     table->units = copy_names(pool, table->units, table->n_columns);
     table->detector = self->name;
+    table->actions = (const char *const *)instance_of(self)->action_names->pdata;
     struct pav_value *values = pool_new(pool, struct pav_value, table->n_rows * table->n_columns);
     for (uint64_t i = 0; i < table->n_rows * table->n_columns; i++)
         values[i] = pool_value(pool, table->values[i]);

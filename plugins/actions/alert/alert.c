@@ -13,15 +13,6 @@ static int32_t alert_finding(struct pav_instance *self, const struct pav_finding
     return console_end_block(console);
 }
 
-static int32_t alert_table(struct pav_instance *self, const struct pav_table *table)
-{
-    struct console *console = self->state;
-    if (table->view || table->n_rows == 0)
-        return PAV_OK;
-    page_put_table(&console->page, table);
-    return console_end_block(console);
-}
-
 static const struct pav_option options[] = {CONSOLE_OPTIONS("50"), {0}};
 
 const struct pav_plugin *pav_plugin_entry(void)
@@ -40,7 +31,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .destroy = console_destroy,
         .lost = console_lost,
         .finding = alert_finding,
-        .table = alert_table,
+        .table = console_table,
         .tick = console_tick,
     };
     return &plugin;

@@ -80,6 +80,11 @@ static int32_t stack_finding(struct pav_instance *self, const struct pav_finding
     return console_end_block(console);
 }
 
+static int32_t stack_table(struct pav_instance *self, const struct pav_table *table)
+{
+    return g_strv_contains(table->actions, "alert") ? PAV_OK : console_table(self, table);
+}
+
 static int32_t stack_create(struct pav_instance *self)
 {
     self->host->need_stacks(self);
@@ -106,6 +111,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .destroy = console_destroy,
         .lost = console_lost,
         .finding = stack_finding,
+        .table = stack_table,
         .tick = console_tick,
     };
     return &plugin;

@@ -39,6 +39,15 @@ int32_t console_end_block(struct console *console)
     return output_file_commit(&console->file);
 }
 
+int32_t console_table(struct pav_instance *self, const struct pav_table *table)
+{
+    struct console *console = self->state;
+    if (table->view || table->n_rows == 0)
+        return PAV_OK;
+    page_put_table(&console->page, table);
+    return console_end_block(console);
+}
+
 void console_lost(struct pav_instance *self, const struct pav_loss *loss)
 {
     struct console *console = self->state;

@@ -28,6 +28,7 @@ struct console {
 int32_t console_create(struct pav_instance *self);
 int32_t console_start(struct pav_instance *self);
 void console_lost(struct pav_instance *self, const struct pav_loss *loss);
+int32_t console_table(struct pav_instance *self, const struct pav_table *table);
 int32_t console_tick(struct pav_instance *self);
 int32_t console_finish(struct pav_instance *self);
 void console_destroy(struct pav_instance *self);

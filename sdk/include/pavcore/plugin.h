@@ -312,7 +312,8 @@ struct pav_table {
     const char *const *units;       /* May be NULL, as may each of them. */
     const struct pav_value *values; /* Row after row. */
     uint64_t n_rows;
-    const char *detector; /* Set by the core. */
+    const char *detector;       /* Set by the core, */
+    const char *const *actions; /* as is this: the detector's, ending with NULL. */
 };
 
 /* ---- Options --------------------------------------------------------------------------------- */
