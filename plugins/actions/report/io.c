@@ -130,8 +130,12 @@ static void add_call(struct io *io, struct access *access, const struct pav_row 
     access->bytes += MAX(bytes, 0);
     if (!take_room(io, &io->n_kept_calls, &access->n_kept_calls))
         return;
-    const int64_t tuple[] = {time,  word_in(io, row, "function"), number_in(row, "offset"),
-                             bytes, number_in(row, "duration"),   number_in(row, "pid"),
+    const int64_t tuple[] = {time,
+                             word_in(io, row, "function"),
+                             number_in(row, "offset"),
+                             bytes,
+                             number_in(row, "duration"),
+                             number_in(row, "pid"),
                              word_in(io, row, "comm")};
     put_tuple(access->calls, tuple, G_N_ELEMENTS(tuple));
 }

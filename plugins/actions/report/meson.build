@@ -43,5 +43,10 @@ tests += {
   'sources': files('test-report.c'),
   'plugins': ['report', 'perf', 'exec', 'table', 'threshold'],
 }
+tests += {
+  'name': 'io-view',
+  'sources': files('test-io-view.c'),
+  'plugins': ['report', 'libiotrace', 'io-merge'],
+}
 workloads += {'name': 'phases', 'sources': files('workloads/phases.c')}
 workloads += {'name': 'tangle', 'sources': files('workloads/tangle.c'), 'args': ['-fno-omit-frame-pointer']}

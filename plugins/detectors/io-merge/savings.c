@@ -93,7 +93,8 @@ static char *describe(const struct run *run, const char *file)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%" PRIu64 " small %s %s, of %s on average, can be merged: %s.\n",
                     run->calls, writes ? "writes to" : "reads from", name,
-                    format_number(mean(run->bytes, run->calls), "B", size), reason_text(run->reason));
+                    format_number(mean(run->bytes, run->calls), "B", size),
+                    reason_text(run->reason));
     g_string_append_printf(text, "That saves up to %" PRIu64 " call%s", run->calls - 1,
                            run->calls > 2 ? "s" : "");
     if (run->shortest > 0)

@@ -19,3 +19,15 @@ plugins += {
   ),
   'dependencies': [common_io, common_parse_json, http_parser],
 }
+tests += {
+  'name': 'libiotrace',
+  'sources': files('test-libiotrace.c'),
+  'plugins': ['libiotrace', 'io-merge'],
+}
+tests += {
+  'name': 'libiotrace-receiver',
+  'sources': files('test-receiver.c'),
+  'plugins': ['libiotrace', 'io-merge'],
+}
+workloads += {'name': 'iotrace-maker', 'sources': files('workloads/iotrace-maker.c')}
+workloads += {'name': 'replayer', 'sources': files('workloads/replayer.c')}
