@@ -155,12 +155,13 @@ bool comm_record_parse(struct comm_record *comm, const uint8_t *record)
 /* MMAP2 names its file either by build id or by device and inode. */
 static void take_identity(struct cursor *cursor, struct mapping *mapping, uint16_t misc)
 {
-    enum { IDENTITY_SIZE = 24, BUILD_ID_AT = 4, INODE_AT = 8 };
+    enum { IDENTITY_SIZE = 24, BUILD_ID_AT = 4, INODE_AT = 8, GENERATION_AT = 16 };
     const uint8_t *identity = cursor_take(cursor, IDENTITY_SIZE);
     if (!identity)
         return;
     if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
         mapping->inode = load_u64(identity + INODE_AT);
+        mapping->generation = load_u64(identity + GENERATION_AT);
     } else if (*identity > 0 && *identity <= BUILD_ID_MAX) {
         mapping->build_id = identity + BUILD_ID_AT;
         mapping->build_id_size = *identity;

@@ -7,6 +7,12 @@
 
 #include "common/symbols/symbols.h"
 
+int64_t file_time(struct timespec time)
+{
+    return CLAMP(time.tv_sec, 0, INT64_MAX / G_USEC_PER_SEC - 1) * G_USEC_PER_SEC +
+           time.tv_nsec / 1000;
+}
+
 int open_regular(const char *path, int flags)
 {
     struct stat status;

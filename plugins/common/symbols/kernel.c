@@ -38,12 +38,6 @@ void kernel_free(struct kernel *kernel)
     g_free(kernel);
 }
 
-void kernel_set_symbols(struct kernel *kernel, const char *text, size_t size)
-{
-    if (size && !kernel->text)
-        kernel->text = g_strndup(text, size);
-}
-
 void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address)
 {
     g_free(kernel->anchor);
@@ -106,8 +100,7 @@ static void add_symbol(struct kernel *kernel, char *line)
 static void load(struct kernel *kernel, const struct resolver *resolver)
 {
     kernel->symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
-    if (!kernel->text)
-        kernel->text = read_symbols(resolver);
+    kernel->text = read_symbols(resolver);
     if (!kernel->text) {
         kernel->problem = "no names for the kernel: the recording was made on another one";
         return;
@@ -122,6 +115,10 @@ static void load(struct kernel *kernel, const struct resolver *resolver)
 
 const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame)
 {
+    if (resolver->kernel_namer) {
+        frame->function = resolver->kernel_namer(resolver->kernel_namer_context, address);
+        return NULL;
+    }
     struct kernel *kernel = resolver->kernel;
     if (!kernel->symbols)
         load(kernel, resolver);

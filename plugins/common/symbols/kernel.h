@@ -6,8 +6,6 @@
 struct kernel *kernel_new(void);
 void kernel_free(struct kernel *kernel);
 
-/* Uses this text, and never the running kernel's. */
-void kernel_set_symbols(struct kernel *kernel, const char *text, size_t size);
 /* Says where a symbol was in the recording: each boot puts the kernel somewhere else. */
 void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address);
 

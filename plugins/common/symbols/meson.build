@@ -41,3 +41,24 @@ symbols = declare_dependency(
     pic: true,
   ),
 )
+
+workloads += {'name': 'frames', 'sources': files('workloads/frames.cpp'), 'args': ['-fomit-frame-pointer']}
+workloads += {
+  'name': 'frames-framed',
+  'sources': files('workloads/frames.cpp'),
+  'args': ['-fno-omit-frame-pointer'],
+}
+foreach name : ['first', 'second']
+  workloads += {
+    'name': 'visitor-' + name,
+    'sources': files('workloads/visitor.c'),
+    'type': 'shared_module',
+    'args': ['-DNAME=' + name],
+  }
+endforeach
+tests += {
+  'name': 'symbols',
+  'sources': files('test-symbols.c'),
+  'dependencies': [symbols, libdw, libiberty],
+  'plugins': ['perf', 'perf-data'],
+}

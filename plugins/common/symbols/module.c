@@ -23,6 +23,7 @@ struct module *module_new(int32_t pid, const struct mapping *mapping)
     module->build_id = build_id_text(mapping->build_id, mapping->build_id_size);
     module->inode = mapping->inode;
     module->generation = mapping->generation;
+    module->first_seen = g_get_real_time();
     module->pid = pid;
     module->start = mapping->start;
     module->end = mapping->start + mapping->length;
@@ -48,14 +49,16 @@ static bool same_build_id(const char *expected, const char *actual)
     return padding[strspn(padding, "0")] == '\0';
 }
 
-static bool same_inode(const struct module *module, const char *path)
+/* `cp` keeps the inode, and so the file must not have been written since `ran`. */
+static bool same_file(const struct module *module, const char *path, int64_t ran)
 {
     int fd = open_regular(path, 0);
     if (fd < 0)
         return false;
     struct stat status;
     long generation = 0;
-    bool same = fstat(fd, &status) == 0 && status.st_ino == module->inode;
+    bool same = fstat(fd, &status) == 0 && status.st_ino == module->inode &&
+                MIN(file_time(status.st_mtim), file_time(status.st_ctim)) <= ran;
     if (same && module->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
         same = (uint32_t)generation == (uint32_t)module->generation;
     close(fd);
@@ -90,7 +93,8 @@ static bool is_what_ran(const struct module *module, const struct resolver *reso
         return same_build_id(build_id, image_build_id(image));
     if (resolver->symfs)
         return true;
-    return module->inode ? same_inode(module, path) : !resolver->other_host;
+    int64_t ran = resolver->recorded ? resolver->recorded : module->first_seen;
+    return module->inode ? same_file(module, path, ran) : !resolver->other_host;
 }
 
 static void load_file(struct module *module, const struct resolver *resolver, const char *build_id)

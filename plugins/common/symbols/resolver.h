@@ -11,11 +11,14 @@ struct resolver {
     GMutex lock; /* Guards all of this, and the loaded part of each module. */
     char *symfs;
     bool live;
+    int64_t recorded; /* When the recording was last written, as a file time; 0 if unknown. */
     bool other_host;
     bool other_kernel;
     const struct arch *arch;
     GHashTable *build_ids; /* Path to the id that the recording gives for it. */
     struct kernel *kernel;
+    kernel_namer kernel_namer; /* If set, it stands in for `kernel`. */
+    void *kernel_namer_context;
     GHashTable *jit_maps; /* Pid to struct jit_map. */
 };
 
@@ -26,6 +29,7 @@ struct module {
     char *build_id; /* NULL if the mapping had none. */
     uint64_t inode;
     uint64_t generation;
+    int64_t first_seen; /* As a file time. */
     /* Where it was first seen, which reaches it in a container or after it was deleted. */
     int32_t pid;
     uint64_t start;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "common/symbols/files.h"
@@ -103,6 +104,14 @@ void symbols_set_host(struct symbols *symbols, const char *name, const char *rel
         symbols->resolver.other_kernel = strcmp(release, here.release) != 0;
 }
 
+void symbols_set_recording(struct symbols *symbols, int fd)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        symbols->resolver.recorded = file_time(status.st_mtim);
+}
+
 void symbols_expect_build_id(struct symbols *symbols, const char *path, const uint8_t *id,
                              size_t size)
 {
@@ -112,10 +121,11 @@ void symbols_expect_build_id(struct symbols *symbols, const char *path, const ui
         g_hash_table_insert(symbols->resolver.build_ids, g_strdup(path), text);
 }
 
-void symbols_set_kallsyms(struct symbols *symbols, const char *text, size_t size)
+void symbols_set_kernel_namer(struct symbols *symbols, kernel_namer namer, void *context)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
-    kernel_set_symbols(symbols->resolver.kernel, text, size);
+    symbols->resolver.kernel_namer = namer;
+    symbols->resolver.kernel_namer_context = context;
 }
 
 static struct module *intern_module(struct symbols *symbols, int32_t pid,

@@ -34,11 +34,14 @@ void symbols_set_arch(struct symbols *symbols, const struct arch *arch);
 /* The host name and kernel release. This machine's kernel symbols, vdso and perf-PID.map files are
  * not used for another's recording. Either may be NULL. */
 void symbols_set_host(struct symbols *symbols, const char *name, const char *release);
+/* The recording's file. A binary with no build id is not used if it was written after that. */
+void symbols_set_recording(struct symbols *symbols, int fd);
 /* The build id of a path, for mappings that carry none. A file with another id gives no names. */
 void symbols_expect_build_id(struct symbols *symbols, const char *path, const uint8_t *id,
                              size_t size);
-/* Kernel symbols in the format of /proc/kallsyms. The text is copied. */
-void symbols_set_kallsyms(struct symbols *symbols, const char *text, size_t size);
+/* For a recording with kernel symbols of its own. Calls do not overlap; the results must last. */
+typedef const char *(*kernel_namer)(void *context, uint64_t address);
+void symbols_set_kernel_namer(struct symbols *symbols, kernel_namer namer, void *context);
 
 /* ---- Address spaces -------------------------------------------------------------------------- */
 

@@ -242,6 +242,7 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
         .feeds = g_array_new(FALSE, FALSE, sizeof(struct feed)),
     };
     g_array_set_clear_func(recording->feeds, (GDestroyNotify)feed_clear);
+    symbols_set_recording(recording->stream->symbols, file->fd);
     metadata_init(&recording->metadata, recording->stream);
     if (read_header(recording) != PAV_OK)
         g_clear_pointer(&recording, recording_close);
