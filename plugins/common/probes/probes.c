@@ -12,15 +12,17 @@
 
 struct probes {
     struct pav_instance *self;
+    bool everywhere;
     GHashTable *by_name;
     struct program *program; /* Read for the first function, and dropped when the run starts. */
     const char *tracefs;
 };
 
-struct probes *probes_new(struct pav_instance *self)
+struct probes *probes_new(struct pav_instance *self, bool everywhere)
 {
     struct probes *probes = g_new0(struct probes, 1);
     probes->self = self;
+    probes->everywhere = everywhere || self->run->target == PAV_TARGET_MACHINE;
     probes->by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)probe_free);
     return probes;
@@ -126,7 +128,7 @@ static int32_t list_functions(struct probes *probes, const char *pattern, const 
 static int32_t find_functions(struct probes *probes, const char *name, GPtrArray *declared)
 {
     if (!probes->program)
-        probes->program = program_new(probes->self->run);
+        probes->program = program_new(probes->self->run, probes->everywhere);
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) matches = lookup_functions(probes->program, strchr(name, ':') + 1, &error);
     if (!matches)

@@ -25,7 +25,8 @@ struct probe {
 
 struct probes;
 
-struct probes *probes_new(struct pav_instance *self);
+/* With `everywhere`, the probes will fire in every process that runs the file, target or not. */
+struct probes *probes_new(struct pav_instance *self, bool everywhere);
 /* Removes them from the kernel, so close their descriptors first. Takes NULL. */
 void probes_free(struct probes *probes);
 

@@ -209,10 +209,11 @@ static void read_process(struct program *program, int32_t pid)
                     "process %d has exited, or its files cannot be read", pid);
 }
 
-struct program *program_new(const struct pav_run *run)
+struct program *program_new(const struct pav_run *run, bool among_others)
 {
     struct program *program = g_new0(struct program, 1);
     program->parts = g_ptr_array_new_with_free_func(part_free);
+    program->among_others = among_others;
     if (run->target == PAV_TARGET_PROCESS && run->pid)
         read_process(program, run->pid);
     else if (run->program)
@@ -257,7 +258,7 @@ GPtrArray *program_select(struct program *program, const char *module)
 bool program_unwinds(const struct program *program)
 {
     /* What a rule names beyond the target's own files may be run by any program. */
-    if (!program->n_linked || program->parts->len > program->n_linked)
+    if (program->among_others || program->parts->len > program->n_linked)
         return true;
     for (guint i = 0; i < program->n_linked; i++) {
         const struct part *part = program->parts->pdata[i];

@@ -15,12 +15,13 @@ struct part {
 
 struct program {
     GPtrArray *parts;
-    guint n_linked; /* Any further parts were named by a rule, and may never be loaded. */
-    GError *error;  /* Why there are no parts. */
+    guint n_linked;    /* Any further parts were named by a rule, and may never be loaded. */
+    bool among_others; /* Probes in its files will fire in other programs too. */
+    GError *error;     /* Why there are no parts. */
 };
 
 /* Reads files, and runs nothing. */
-struct program *program_new(const struct pav_run *run);
+struct program *program_new(const struct pav_run *run, bool among_others);
 void program_free(struct program *program);
 
 /* A new array of the parts that a rule's MODULE means: a path, a file name with or without its

@@ -22,7 +22,7 @@ void events_init(struct events *events, struct pav_instance *self)
     *events = (struct events){.self = self,
                               .all = g_ptr_array_new_with_free_func(free_event),
                               .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                              .probes = probes_new(self),
+                              .probes = probes_new(self, false),
                               .sees_kernel = attr_try(&with_kernel) == 0};
 }
 

@@ -1,0 +1,9 @@
+common_ftrace = declare_dependency(
+  link_with: static_library(
+    'ftrace',
+    files('batch.c', 'ftrace.c', 'tasks.c'),
+    dependencies: [plugin_base, symbols, common_tracepoints],
+    pic: true,
+  ),
+  dependencies: [symbols, common_tracepoints],
+)

@@ -1,0 +1,309 @@
+#include "recording.h"
+
+#include <inttypes.h>
+#include <trace-cmd.h>
+#include <unistd.h>
+
+#include "storage.h"
+
+/* One CPU of one instance. */
+struct buffer {
+    struct lane lane;
+    struct tracecmd_input *input;
+    struct tep_record *record;
+};
+
+struct format {
+    char *name; /* "system:event" */
+    struct tep_event *parsed;
+    struct tracepoint *tracepoint; /* NULL until first needed. */
+    bool asked_for;                /* By name, so that its absence is worth a word. */
+};
+
+struct recording {
+    struct pav_instance *self;
+    const char *name;
+    struct storage storage;
+    GPtrArray *inputs; /* The top buffer's, then each instance's. */
+    struct tep_handle *tep;
+    GArray *formats;
+    GPtrArray *buffers;
+    struct ftrace *ftrace;
+    guint n_unreadable;
+};
+
+/* ---- Formats --------------------------------------------------------------------------------- */
+
+static void format_clear(gpointer data)
+{
+    struct format *format = data;
+    tracepoint_free(format->tracepoint);
+    g_free(format->name);
+}
+
+static struct format *format_at(const struct recording *recording, guint index)
+{
+    return &g_array_index(recording->formats, struct format, index);
+}
+
+static void list_formats(struct recording *recording)
+{
+    struct tep_event **events = tep_list_events(recording->tep, TEP_EVENT_SORT_SYSTEM);
+    for (; events && *events; events++) {
+        struct format format = {g_strconcat((*events)->system, ":", (*events)->name, NULL),
+                                *events};
+        g_array_append_val(recording->formats, format);
+    }
+}
+
+static struct kind *kind_of(struct recording *recording, struct format *format)
+{
+    if (!format->tracepoint) {
+        format->tracepoint = tracepoint_new(format->name, (uint32_t)format->parsed->id);
+        format->tracepoint->swapped = recording->ftrace->swapped;
+        for (struct tep_format_field *field = format->parsed->format.fields; field;
+             field = field->next) {
+            bool in_place =
+                field->flags & TEP_FIELD_IS_ARRAY && !(field->flags & TEP_FIELD_IS_DYNAMIC);
+            g_autofree char *declaration =
+                g_strdup_printf("%s %s%s", field->type, field->name, in_place ? "[]" : "");
+            tracepoint_add_field(format->tracepoint, declaration, (uint32_t)field->offset,
+                                 (uint32_t)field->size, field->flags & TEP_FIELD_IS_SIGNED);
+        }
+    }
+    return ftrace_add_kind(recording->ftrace, format->tracepoint);
+}
+
+static bool declare(struct recording *recording, struct format *format)
+{
+    struct kind *kind = kind_of(recording, format);
+    if (kind && !kind->event)
+        kind->event = tracepoint_declare(kind->tracepoint, recording->self, NULL);
+    return !kind || kind->event;
+}
+
+/* What no rule has named is declared as it turns up. */
+static void discover(void *context, uint32_t id)
+{
+    struct recording *recording = context;
+    const struct tep_event *parsed = tep_find_event(recording->tep, (int)id);
+    for (guint i = 0; parsed && i < recording->formats->len; i++) {
+        struct format *format = format_at(recording, i);
+        if (format->parsed == parsed)
+            declare(recording, format);
+    }
+}
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+static bool pull(struct lane *lane)
+{
+    struct buffer *buffer = (struct buffer *)lane;
+    tracecmd_free_record(buffer->record);
+    const struct tep_record *record = buffer->record = tracecmd_read_data(buffer->input, lane->cpu);
+    if (!record)
+        return false;
+    lane->time = (int64_t)record->ts;
+    lane->data = record->data;
+    lane->size = (uint32_t)MAX(record->size, 0);
+    lane->missed = record->missed_events;
+    return true;
+}
+
+static void buffer_free(gpointer buffer)
+{
+    tracecmd_free_record(((struct buffer *)buffer)->record);
+    g_free(buffer);
+}
+
+static void add_input(struct recording *recording, struct tracecmd_input *input)
+{
+    g_ptr_array_add(recording->inputs, input);
+    for (int cpu = 0; cpu < tep_get_cpus(recording->tep); cpu++) {
+        struct buffer *buffer = g_new(struct buffer, 1);
+        *buffer = (struct buffer){{.pull = pull, .cpu = cpu}, input};
+        g_ptr_array_add(recording->buffers, buffer);
+        ftrace_add_lane(recording->ftrace, &buffer->lane);
+    }
+}
+
+static const char *thread_name(void *tep, int32_t tid)
+{
+    return tep_is_pid_registered(tep, tid) ? tep_data_comm_from_pid(tep, tid) : NULL;
+}
+
+static const char *kernel_function(void *tep, uint64_t address)
+{
+    return tep_find_function(tep, address);
+}
+
+static void describe_machine(struct recording *recording)
+{
+    const struct pav_run *run = recording->self->run;
+    struct ftrace *ftrace = recording->ftrace;
+    struct tep_handle *tep = recording->tep;
+    ftrace->swapped = tep_is_file_bigendian(tep) != (G_BYTE_ORDER == G_BIG_ENDIAN);
+    ftrace->long_size = tep_get_header_page_size(tep) == sizeof(uint32_t) ? 4 : 8;
+    ftrace->discover = discover;
+    ftrace->context = recording;
+    ftrace->tasks.recorded_name = thread_name;
+    ftrace->tasks.context = tep;
+    ftrace->tasks.selective = run->target == PAV_TARGET_PROCESS;
+    ftrace->tasks.wanted_pid = run->pid;
+    ftrace->tasks.wanted_name = run->process_name;
+    symbols_set_host(ftrace->symbols, "", "");
+    symbols_set_kernel_namer(ftrace->symbols, kernel_function, tep);
+}
+
+static bool read_headers(struct recording *recording)
+{
+    tracecmd_set_loglevel(TEP_LOG_NONE);
+    struct tracecmd_input *top =
+        tracecmd_open(recording->storage.path, TRACECMD_FL_LOAD_NO_PLUGINS);
+    if (!top)
+        return false;
+    recording->tep = tracecmd_get_tep(top);
+    describe_machine(recording);
+    list_formats(recording);
+    add_input(recording, top);
+    for (int i = 0; i < tracecmd_buffer_instances(top); i++) {
+        struct tracecmd_input *instance = tracecmd_buffer_instance_handle(top, i);
+        if (instance)
+            add_input(recording, instance);
+        recording->n_unreadable += !instance;
+    }
+    return true;
+}
+
+struct recording *recording_open(struct pav_instance *self, const struct pav_file *file)
+{
+    struct recording *recording = g_new0(struct recording, 1);
+    recording->self = self;
+    recording->name = file->name;
+    recording->inputs = g_ptr_array_new();
+    recording->formats = g_array_new(FALSE, FALSE, sizeof(struct format));
+    g_array_set_clear_func(recording->formats, format_clear);
+    recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
+    recording->ftrace = ftrace_new(self, false);
+
+    g_autoptr(GError) error = NULL;
+    if (!storage_open(&recording->storage, self, file, &error))
+        pav_fail(self, "%s: %s", file->name, error->message);
+    else if (!read_headers(recording))
+        pav_fail(self,
+                 "%s: libtracecmd cannot read its headers: it is damaged, or cut short at offset "
+                 "%" PRIu64 "; `trace-cmd dump -i FILE` shows how far it is intact",
+                 file->name, recording->storage.size);
+    else
+        return recording;
+    recording_close(recording);
+    return NULL;
+}
+
+void recording_close(struct recording *recording)
+{
+    ftrace_free(recording->ftrace);
+    g_ptr_array_unref(recording->buffers);
+    g_array_unref(recording->formats);
+    for (guint i = recording->inputs->len; i-- > 0;)
+        tracecmd_close(recording->inputs->pdata[i]);
+    g_ptr_array_unref(recording->inputs);
+    storage_close(&recording->storage);
+    g_free(recording);
+}
+
+/* ---- Events ---------------------------------------------------------------------------------- */
+
+/* A file may hold the formats of all of the kernel's events, so only its records tell which were
+ * recorded. */
+static int32_t list_recorded(struct recording *recording, const char *pattern)
+{
+    g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < recording->buffers->len; i++) {
+        struct buffer *buffer = recording->buffers->pdata[i];
+        while (pull(&buffer->lane))
+            g_hash_table_add(recorded, tep_find_event_by_record(recording->tep, buffer->record));
+    }
+    for (guint i = 0; i < recording->formats->len; i++) {
+        struct format *format = format_at(recording, i);
+        if (g_hash_table_contains(recorded, format->parsed) &&
+            pav_name_matches(pattern, format->name) && !declare(recording, format))
+            return PAV_ERROR;
+    }
+    return PAV_OK;
+}
+
+int32_t recording_find(struct recording *recording, const char *pattern)
+{
+    if (recording->self->run->flags & PAV_RUN_LISTING)
+        return list_recorded(recording, pattern);
+    if (g_str_equal(pattern, "*"))
+        return PAV_LATER;
+    int32_t status = PAV_NO;
+    for (guint i = 0; i < recording->formats->len && status != PAV_ERROR; i++) {
+        struct format *format = format_at(recording, i);
+        format->asked_for |= g_str_equal(pattern, format->name);
+        if (pav_name_matches(pattern, format->name))
+            status = declare(recording, format) ? PAV_OK : PAV_ERROR;
+    }
+    return status;
+}
+
+void recording_suggest(struct recording *recording, struct pav_guess *guess)
+{
+    for (guint i = 0; i < recording->formats->len; i++) {
+        const struct format *format = format_at(recording, i);
+        if (g_str_equal(format->parsed->name, guess->word)) {
+            *guess = (struct pav_guess){guess->word, format->name};
+            return;
+        }
+        pav_guess_offer(guess, format->name);
+    }
+}
+
+static void report_problems(struct recording *recording)
+{
+    struct pav_instance *self = recording->self;
+    const struct ftrace *ftrace = recording->ftrace;
+    if (recording->storage.is_cut_short)
+        pav_log(self, PAV_LOG_ERROR,
+                "%s: cut short at offset %" PRIu64 "; the events before that were read",
+                recording->name, recording->storage.size);
+    else if (recording->n_unreadable)
+        pav_log(self, PAV_LOG_ERROR,
+                "%s: the buffers of %u instances are damaged, and were skipped", recording->name,
+                recording->n_unreadable);
+    if (ftrace->malformed)
+        pav_log(self, PAV_LOG_ERROR,
+                "%s: skipped %" PRIu64 " records that match none of its formats", recording->name,
+                ftrace->malformed);
+    pav_count(self->host->counter(self, "malformed"), ftrace->malformed);
+
+    if (ftrace->tasks.selective && !ftrace->tasks.any_followed)
+        pav_log(self, PAV_LOG_WARNING, "%s has no events of the process that -p names",
+                recording->name);
+    for (guint i = 0; i < recording->formats->len; i++) {
+        struct format *format = format_at(recording, i);
+        const struct kind *kind = format->asked_for ? kind_of(recording, format) : NULL;
+        if (kind && kind->event && kind->event->rows && !kind->n_seen)
+            pav_log(self, PAV_LOG_WARNING, "%s has no %s events; --list-events shows those it has",
+                    recording->name, format->name);
+    }
+}
+
+int32_t recording_play(struct recording *recording, int64_t *now)
+{
+    struct ftrace *ftrace = recording->ftrace;
+    int64_t first;
+    if (ftrace_peek(ftrace, &first)) {
+        first = CLAMP(first, 0, INT64_MAX / 2);
+        if (!*now)
+            recording->self->host->set_origin(recording->self, first, 0);
+        ftrace->shift = MAX(0, *now - first);
+    }
+    int32_t status = ftrace_release(ftrace, INT64_MAX);
+    *now = MAX(*now, ftrace->now);
+    if (status == PAV_OK)
+        report_problems(recording);
+    return status;
+}

@@ -1,0 +1,178 @@
+/* The trace-dat source, on a public recording and on fresh ones from this kernel. */
+#include "harness.h"
+
+#define RECORD source_path("plugins/sources/trace-dat/record")
+#define WRITE "syscalls:sys_enter_write"
+#define LARGE_WRITE WRITE ".count > 64KiB"
+#define TASKS "task:task_newtask", "task:task_rename"
+
+static const char *public_recording(void)
+{
+    return need_shared("data/public/traces/trappy-raw_trace.dat");
+}
+
+static bool can_record(void)
+{
+    return need_root() && need_program("trace-cmd");
+}
+
+static void test_public_counts(void)
+{
+    const char *path = public_recording();
+    if (!path)
+        return;
+    const struct outcome *outcomes[] = {
+        run_pavcore("-i", path), run_shell(format("cat '%s' | pavcore -i - --stats s", path))};
+    JsonObject *piped = json_node_get_object(parse_json(read_file("s")));
+    assert_status(outcomes[0], 0);
+    assert_status(outcomes[1], 0);
+    g_assert_cmpint(int_at(outcomes[0]->stats, "events", "sched:sched_switch"), ==, 755);
+    g_assert_cmpint(int_at(outcomes[0]->stats, "events", "ftrace:bprint"), ==, 2);
+    g_assert_cmpint(int_at(piped, "events", "sched:sched_switch"), ==, 755);
+}
+
+static void test_public_fields(void)
+{
+    const char *path = public_recording();
+    if (!path || !need_program("trace-cmd"))
+        return;
+    const char *expected =
+        run_shell(format("trace-cmd report -N -R -i '%s' | grep -c ' next_comm=trace-cmd '", path))
+            ->out;
+    const struct outcome *outcome =
+        run_pavcore("-i", path, "-r", "sched:sched_switch.next_comm = \"trace-cmd\"");
+    g_assert_cmpuint(count_findings(outcome), >, 0);
+    g_assert_cmpstr(format("%u\n", count_findings(outcome)), ==, expected);
+
+    outcome = run_pavcore("-i", path, "-p", "trace-cmd", "-r", "sched:sched_switch");
+    g_assert_cmpuint(count_findings(outcome), >, 0);
+    for (guint i = 0; i < count_findings(outcome); i++)
+        g_assert_cmpstr(text_at(finding_at(outcome, i), "comm"), ==, "trace-cmd");
+}
+
+static void test_names(void)
+{
+    const char *path = public_recording();
+    if (!path)
+        return;
+    const struct outcome *outcome = run_pavcore("-i", path, "--list-events");
+    assert_contains(outcome->out, "sched:sched_switch");
+    assert_lacks(outcome->out, "sched:sched_wakeup");
+
+    outcome = run_pavcore("-i", path, "-r", "sched_switch.prev_pid > 0");
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "did you mean sched:sched_switch?");
+    assert_contains(run_pavcore("-i", path, "-r", "ftrace:print")->err,
+                    "has no ftrace:print events");
+}
+
+static void test_two_files(void)
+{
+    const char *path = public_recording();
+    if (!path)
+        return;
+    const struct outcome *outcome = run_pavcore("-i", path, "-i", path, "-r", "ftrace:bprint");
+    g_assert_cmpuint(count_findings(outcome), ==, 4);
+    g_assert_cmpfloat(double_at(finding_at(outcome, 2), "time"), >,
+                      double_at(finding_at(outcome, 1), "time"));
+}
+
+static void test_cut_short(void)
+{
+    const char *path = public_recording();
+    if (!path)
+        return;
+    run_shell(format("head -c -5000 '%s' >cut.dat; head -c 3000 '%s' >stub.dat", path, path));
+    const struct outcome *outcome = run_pavcore("-i", "cut.dat");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "cut short at offset 2432120");
+    g_assert_cmpint(int_at(outcome->stats, "events", "sched:sched_switch"), >, 500);
+    g_assert_cmpint(int_at(outcome->stats, "events", "sched:sched_switch"), <, 755);
+
+    outcome = run_pavcore("-i", "stub.dat");
+    g_assert_cmpint(outcome->status, !=, 0);
+    assert_contains(outcome->err, "offset 3000");
+}
+
+/* All but the time and the CPU, which each recorder notes for itself. */
+static const char *digest(const struct outcome *outcome)
+{
+    assert_status(outcome, 0);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < count_findings(outcome); i++) {
+        JsonObject *finding = finding_at(outcome, i);
+        json_object_remove_member(json_object_get_object_member(finding, "fields"), "cpu");
+        g_autofree char *fields = json_to_string(json_object_get_member(finding, "fields"), FALSE);
+        g_string_append_printf(text, "%s %s\n", text_at(finding, "event"), fields);
+    }
+    return keep(g_string_free(text, FALSE));
+}
+
+static void test_same_as_live(void)
+{
+    if (!can_record())
+        return;
+    /* pavcore follows the recorder too, which the recording leaves out. */
+    const char *rule = LARGE_WRITE " where comm != \"trace-cmd\"";
+    write_file("tracefs.yaml", "sources: [{plugin: tracefs}]\n");
+    write_file("perf.yaml", "sources: [{plugin: perf}]\n");
+    const char *const pipelines[] = {"perf.yaml", "tracefs.yaml"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pipelines); i++) {
+        const struct outcome *live =
+            run_pavcore("-c", pipelines[i], "-r", rule, "--", RECORD, "7.dat", WRITE, TASKS, "--",
+                        workload("writer"), "family");
+        g_assert_cmpuint(count_findings(live), ==, 3);
+        g_assert_cmpstr(digest(run_pavcore("-i", "7.dat", "-r", rule)), ==, digest(live));
+    }
+}
+
+static void test_version_6_instance(void)
+{
+    if (!can_record())
+        return;
+    assert_status(run_program(RECORD, "7.dat", WRITE, "--", workload("writer"), "large"), 0);
+    assert_status(
+        run_shell("trace-cmd convert -i 7.dat -o 6.dat --file-version 6 --compression none"), 0);
+    const struct outcome *outcome = run_pavcore("-i", "6.dat", "-r", LARGE_WRITE);
+    g_assert_cmpuint(count_findings(outcome), ==, 1);
+    g_assert_cmpstr(digest(outcome), ==, digest(run_pavcore("-i", "7.dat", "-r", LARGE_WRITE)));
+}
+
+static void test_stacks(void)
+{
+    if (!can_record())
+        return;
+    assert_status(
+        run_program("env", "STACKS=1", RECORD, "7.dat", WRITE, "--", workload("writer"), "large"),
+        0);
+    const struct outcome *outcome = run_pavcore("-i", "7.dat", "-r", LARGE_WRITE " : stack");
+    assert_contains(stack_of(finding_at(outcome, 0)), "syscall");
+}
+
+static void test_overrun(void)
+{
+    if (!can_record())
+        return;
+    assert_status(run_program("env", "BUFFER_KB=16", RECORD, "7.dat", WRITE, "--",
+                              workload("writer"), "writes", "20000"),
+                  0);
+    const struct outcome *outcome = run_pavcore("-i", "7.dat");
+    assert_status(outcome, 0);
+    g_assert_cmpint(int_at(outcome->stats, "events", WRITE), <, 20000);
+    g_assert_cmpint(int_at(outcome->stats, "lost"), >, 0);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/trace-dat/public-counts", test_public_counts);
+    add_test("/trace-dat/public-fields", test_public_fields);
+    add_test("/trace-dat/names", test_names);
+    add_test("/trace-dat/two-files", test_two_files);
+    add_test("/trace-dat/cut-short", test_cut_short);
+    add_test("/trace-dat/same-as-live", test_same_as_live);
+    add_test("/trace-dat/version-6-instance", test_version_6_instance);
+    add_test("/trace-dat/stacks", test_stacks);
+    add_test("/trace-dat/overrun", test_overrun);
+    return g_test_run();
+}

@@ -1,0 +1,150 @@
+#include "events.h"
+
+#include "common/tracepoints/tracefs.h"
+
+struct event {
+    const struct pav_event *declared; /* NULL if only the source needs it. */
+    struct tracepoint *tracepoint;
+    struct probe *probe; /* If it is one; that then owns the tracepoint. */
+    char *filter;
+};
+
+static const char *const task_events[] = {FTRACE_TASK_EVENTS, NULL};
+static const char *const stack_events[] = {FTRACE_STACK_EVENTS, NULL};
+
+static void event_free(gpointer data)
+{
+    struct event *event = data;
+    if (!event->probe)
+        tracepoint_free(event->tracepoint);
+    g_free(event->filter);
+    g_free(event);
+}
+
+void events_init(struct events *events, struct pav_instance *self)
+{
+    *events = (struct events){.self = self,
+                              .all = g_ptr_array_new_with_free_func(event_free),
+                              .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                              .probes = probes_new(self, true)};
+}
+
+void events_clear(struct events *events)
+{
+    g_clear_pointer(&events->by_name, g_hash_table_unref);
+    g_clear_pointer(&events->all, g_ptr_array_unref);
+    g_clear_pointer(&events->probes, probes_free);
+}
+
+static struct event *add_event(struct events *events, struct event event)
+{
+    struct event *added = g_memdup2(&event, sizeof event);
+    g_ptr_array_add(events->all, added);
+    g_hash_table_insert(events->by_name, added->tracepoint->name, added);
+    return added;
+}
+
+/* NULL if the kernel has no such event. */
+static struct event *load_event(struct events *events, const char *root, const char *name)
+{
+    struct event *event = g_hash_table_lookup(events->by_name, name);
+    struct tracepoint *tracepoint = event ? NULL : tracefs_load(root, name);
+    return tracepoint ? add_event(events, (struct event){.tracepoint = tracepoint}) : event;
+}
+
+static int32_t find_tracepoints(struct events *events, const char *pattern)
+{
+    g_autoptr(GError) error = NULL;
+    const char *root = tracefs_root(&error);
+    if (!root)
+        return pav_decline(events->self, "%s", error->message);
+    int32_t status = PAV_NO;
+    g_autoptr(GPtrArray) names = tracefs_match(root, pattern);
+    for (guint i = 0; i < names->len && status != PAV_ERROR; i++) {
+        const char *name = names->pdata[i];
+        /* Those are the tracers' records, and have no switch. */
+        struct event *event =
+            g_str_has_prefix(name, "ftrace:") ? NULL : load_event(events, root, name);
+        if (event && !event->declared)
+            event->declared = tracepoint_declare(event->tracepoint, events->self, NULL);
+        if (event)
+            status = event->declared ? PAV_OK : PAV_ERROR;
+    }
+    g_autofree char *guess = status == PAV_NO ? tracefs_suggest(root, pattern) : NULL;
+    return guess ? pav_decline(events->self, "did you mean %s?", guess) : status;
+}
+
+int32_t events_find(struct events *events, const char *name, const char *const *request)
+{
+    if (!probes_own(name))
+        return strchr(name, '.') ? PAV_NO : find_tracepoints(events, name);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    int32_t status = probes_find(events->probes, name, request, found);
+    for (guint i = 0; i < found->len; i++) {
+        struct probe *probe = found->pdata[i];
+        add_event(events, (struct event){probe->event, probe->tracepoint, probe});
+    }
+    return status;
+}
+
+static bool is_wanted(const struct event *event)
+{
+    return event->declared && event->declared->rows;
+}
+
+void events_plan(struct events *events)
+{
+    for (guint i = 0; i < events->all->len; i++) {
+        struct event *event = events->all->pdata[i];
+        if (!is_wanted(event))
+            continue;
+        const struct pav_event *declared = event->declared;
+        if (g_strv_contains(task_events, declared->name))
+            event->tracepoint->unfiltered = "following threads takes every event";
+        g_autofree char *why = NULL;
+        event->filter = tracepoint_filter(event->tracepoint, declared, declared->rows, &why);
+        events->needs_stacks |= declared->stacks != NULL;
+        pav_log(events->self, PAV_LOG_PLAN, "%s: %s: %s", declared->name,
+                event->filter ? "kernel filter" : "no kernel filter",
+                event->filter ? event->filter : why);
+    }
+}
+
+static bool enable(struct events *events, const struct event *event,
+                   const struct instance *instance, GError **error)
+{
+    const char *name = event->probe ? event->probe->kernel_name : event->tracepoint->name;
+    g_autofree char *folder = g_strdelimit(g_strconcat("events/", name, NULL), ":", '/');
+    g_autofree char *filter_file = g_build_filename(folder, "filter", NULL);
+    g_autofree char *enable_file = g_build_filename(folder, "enable", NULL);
+    if (event->filter && !instance_write(instance, filter_file, event->filter, NULL))
+        pav_log(events->self, PAV_LOG_NOTE, "%s: the kernel refused `%s`, so it delivers them all",
+                event->tracepoint->name, event->filter);
+    return instance_write(instance, enable_file, "1", error);
+}
+
+bool events_enable(struct events *events, const char *root, const struct instance *instance,
+                   struct ftrace *ftrace, GError **error)
+{
+    for (const char *const *name = task_events; *name; name++)
+        load_event(events, root, *name);
+    for (const char *const *name = stack_events; *name; name++)
+        load_event(events, root, *name);
+
+    for (guint i = 0; i < events->all->len; i++) {
+        const struct event *event = events->all->pdata[i];
+        const char *name = event->tracepoint->name;
+        bool needs_switch = is_wanted(event) || g_strv_contains(task_events, name);
+        if (needs_switch && !enable(events, event, instance, error))
+            return false;
+        struct kind *kind = needs_switch || g_strv_contains(stack_events, name)
+                                ? ftrace_add_kind(ftrace, event->tracepoint)
+                                : NULL;
+        if (!kind)
+            continue;
+        kind->event = event->declared;
+        kind->admits = event->probe && event->probe->is_sifted ? probe_admits : NULL;
+        kind->context = event->probe;
+    }
+    return true;
+}
