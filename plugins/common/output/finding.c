@@ -34,6 +34,16 @@ static int32_t subject_index(const struct pav_finding *finding)
                                           : -1;
 }
 
+static void put_subject(struct page *page, const struct pav_finding *finding)
+{
+    const char *event = finding->event ? finding->event : "";
+    const char *field = finding->field ? finding->field : "";
+    /* A function's value goes without saying. */
+    if (g_str_has_suffix(event, ")") && strcmp(field, "value") == 0)
+        field = "";
+    page_printf(page, PAGE_PLAIN, INDENT "%s%s%s", event, *event && *field ? "." : "", field);
+}
+
 static void put_value(struct page *page, const struct pav_finding *finding)
 {
     int32_t index = subject_index(finding);
@@ -80,8 +90,7 @@ void finding_put_headline(struct page *page, const struct pav_finding *finding, 
     put_title(page, finding, origin);
     if (!finding->event && !finding->field)
         return;
-    page_printf(page, PAGE_PLAIN, INDENT "%s%s%s", finding->event ? finding->event : "",
-                finding->event && finding->field ? "." : "", finding->field ? finding->field : "");
+    put_subject(page, finding);
     if (finding->value.kind != PAV_NONE)
         put_value(page, finding);
     if (finding->row)

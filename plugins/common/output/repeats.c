@@ -77,7 +77,7 @@ static uint64_t hash_finding(const struct pav_finding *finding, const struct pav
     return hash;
 }
 
-/* Enough to tell the group from the others. */
+/* Enough to tell the group from the others, which the runtime's own frames seldom do. */
 static char *describe(const struct pav_finding *finding, const struct pav_frames *stack)
 {
     enum { MOST_FUNCTIONS = 3 };
@@ -90,7 +90,7 @@ static char *describe(const struct pav_finding *finding, const struct pav_frames
     }
     for (uint64_t i = 0, named = 0; stack && i < stack->count && named < MOST_FUNCTIONS; i++) {
         const struct pav_frame *frame = stack->frames[i];
-        if (frame->function && !(frame->flags & PAV_FRAME_KERNEL))
+        if (frame->function && *frame->function != '_' && !(frame->flags & PAV_FRAME_KERNEL))
             g_string_append_printf(label, "%s%s", named++ ? " < " : " in ", frame->function);
     }
     return g_string_free(label, FALSE);

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define CELL_LIMIT 65536 /* In a row. If more have text, the first of those is kept too. */
+
 struct cell {
     char *text; /* Ends with a NUL; without its quotes, or the blanks around it. */
     size_t length;

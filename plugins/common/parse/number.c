@@ -28,10 +28,15 @@ static const char *scan_sign(const char *at, const char *end, bool *negative)
 static inline const char *scan_digits(const char *at, const char *end, int scale,
                                       struct decimal *decimal)
 {
-    for (; is_digit(at, end); at++) {
+    const char *start = at;
+    uint64_t digits = decimal->digits;
+    for (; is_digit(at, end) && digits < UINT64_MAX / 10; at++)
+        digits = digits * 10 + (*at - '0');
+    decimal->digits = digits;
+    decimal->exponent += scale * (at - start);
+    for (; G_UNLIKELY(is_digit(at, end)); at++) {
         unsigned digit = *at - '0';
-        if (G_LIKELY(decimal->digits < UINT64_MAX / 10) ||
-            (!decimal->rounded && decimal->digits == UINT64_MAX / 10 && digit <= UINT64_MAX % 10)) {
+        if (!decimal->rounded && decimal->digits == UINT64_MAX / 10 && digit <= UINT64_MAX % 10) {
             decimal->digits = decimal->digits * 10 + digit;
             decimal->exponent += scale;
         } else {
@@ -58,7 +63,8 @@ static const char *scan_exponent(const char *start, const char *end, struct deci
     return at;
 }
 
-static inline size_t scan_decimal(const char *text, size_t length, struct decimal *decimal)
+G_ALWAYS_INLINE static inline size_t scan_decimal(const char *text, size_t length,
+                                                  struct decimal *decimal)
 {
     const char *end = text + length;
     const char *first = scan_sign(text, end, &decimal->negative);

@@ -177,7 +177,8 @@ static bool close_series(struct pav_instance *self, uint32_t group)
     struct window *window = self->state;
     struct series *series = series_at(window, group);
     series->empty_windows = series->aggregate.count > 0 ? 0 : series->empty_windows + 1;
-    series->active = series->empty_windows <= window->linger;
+    series->active =
+        series->empty_windows <= (function_is_total(&window->function) ? window->linger : 0);
     if (!series->active)
         return false;
     struct pav_value result =

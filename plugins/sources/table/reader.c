@@ -256,6 +256,9 @@ static int32_t read_lines(struct pass *pass)
             status = handle_record(pass, records_take(records, &line, &record), &record);
         else if (found == LINE_PENDING)
             status = go_idle(pass);
+        else if (found == LINE_TOO_LONG && !pass->has_rows)
+            return pav_fail(pass->self, "%s:%" PRIu64 ": the line is longer than 16 MiB",
+                            pass->file->name, line.number);
         else if (found == LINE_TOO_LONG)
             skip_row(pass, line.number, "the line is longer than 16 MiB");
         else if (found == LINE_END)
