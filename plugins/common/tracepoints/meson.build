@@ -7,3 +7,8 @@ common_tracepoints = declare_dependency(
   ),
   dependencies: libm,
 )
+tests += {
+  'name': 'tracepoints',
+  'sources': files('test-tracepoints.c'),
+  'dependencies': [common_tracepoints],
+}

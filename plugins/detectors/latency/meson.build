@@ -3,3 +3,8 @@ plugins += {
   'sources': files('calls.c', 'ends.c', 'latency.c'),
   'dependencies': [libm],
 }
+tests += {
+  'name': 'latency',
+  'sources': files('test-latency.c'),
+  'plugins': ['latency', 'perf', 'perf-data', 'table', 'threshold', 'stack'],
+}

@@ -3,3 +3,8 @@ plugins += {
   'sources': files('declare.c', 'feed.c', 'metadata.c', 'perf-data.c', 'recording.c', 'replay.c'),
   'dependencies': [common_perf, libzstd],
 }
+tests += {
+  'name': 'perf-data',
+  'sources': files('test-perf-data.c'),
+  'plugins': ['perf-data', 'perf', 'threshold', 'stack'],
+}

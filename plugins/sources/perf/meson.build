@@ -4,3 +4,4 @@ plugins += {
   'dependencies': [common_probes, common_perf],
 }
 workloads += {'name': 'writer', 'sources': files('workloads/writer.c'), 'args': ['-fomit-frame-pointer']}
+tests += {'name': 'perf', 'sources': files('test-perf.c'), 'plugins': ['perf', 'threshold', 'stack']}

@@ -3,23 +3,22 @@
  *   large            1,000 small writes, then one of 128 KiB from flush_log
  *   writes N         N writes from write_many, of 1, 2, 3... bytes
  *   family           one large write each from a thread, a child, and a child after exec
- *   reads FAST SLOW  reads from read_fast, and among them some from read_slowly that block for 3 ms
+ *   reads FAST SLOW  reads from read_fast, and among them some from read_slowly that time out
  *   busy FAST SLOW   likewise, but read_much keeps the kernel computing instead
  *   open PATH        opens PATH, and a file that does not exist
  *   faults N         touches N fresh pages from touch_pages
+ *   recurse N        calls descend(N), which calls descend(N - 1), down to 0
  *   threads N        starts N threads, and prints "ready". After a line of input, they, a new
  *                    thread and a new child make one large write each, and it prints "done"
  *   flood N          prints "ready", makes N writes after a line of input, and prints "done"
- *   beat             makes a write of 7 bytes every 5 ms
- * The last three run until their input ends. */
+ * The last two run until their input ends. */
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/timerfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,10 +87,10 @@ VISIBLE void read_fast(int zero)
     check(read(zero, data, 1) == 1);
 }
 
-VISIBLE void read_slowly(int timer)
+/* The kernel's timeout starts within the call, so no delay before it can make the call fast. */
+VISIBLE void read_slowly(int silent)
 {
-    struct itimerspec soon = {.it_value.tv_nsec = 3000000};
-    check(timerfd_settime(timer, 0, &soon, NULL) == 0 && read(timer, data, 8) == 8);
+    check(read(silent, data, 8) < 0);
 }
 
 VISIBLE void read_much(int zero)
@@ -103,12 +102,15 @@ VISIBLE void read_much(int zero)
 static void mix_reads(long n_fast, long n_slow, int blocks)
 {
     int zero = open("/dev/zero", O_RDONLY);
-    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    int pair[2];
+    struct timeval timeout = {.tv_usec = 10000};
+    check(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 &&
+          setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
     for (long slow = 0; slow < n_slow; slow++) {
         for (long fast = 0; fast < n_fast / n_slow; fast++)
             read_fast(zero);
         if (blocks)
-            read_slowly(timer);
+            read_slowly(pair[0]);
         else
             read_much(zero);
     }
@@ -121,6 +123,13 @@ VISIBLE void touch_pages(long count)
     madvise((void *)pages, count * page, MADV_NOHUGEPAGE);
     for (long i = 0; i < count; i++)
         pages[i * page] = 1;
+}
+
+VISIBLE long descend(long depth)
+{
+    long below = depth > 0 ? descend(depth - 1) : 0;
+    usleep(1000);
+    return below + depth;
 }
 
 static void say_and_wait(const char *word)
@@ -143,13 +152,6 @@ static void run_threads(long count)
     free(threads);
     start_thread_and_child();
     say_and_wait("done");
-}
-
-static void beat(void)
-{
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (poll(&input, 1, 5) == 0)
-        check(write(sink, data, 7) == 7);
 }
 
 int main(int argc, char **argv)
@@ -179,8 +181,8 @@ int main(int argc, char **argv)
         say_and_wait("ready");
         write_many(first);
         say_and_wait("done");
-    } else if (strcmp(mode, "beat") == 0) {
-        beat();
+    } else if (strcmp(mode, "recurse") == 0) {
+        descend(first);
     } else {
         return 2;
     }
