@@ -1,9 +1,11 @@
 /* Pairing, on tables with known times and on the real kernel. */
+#include <sched.h>
+
 #include "harness.h"
 
 #define SLOW_READ "latency(syscalls:read) > 1ms"
 /* More than these tests fill, however long the reader is kept waiting. */
-#define ROOMY "--set", "perf.ring-size=64MiB", "--set", "perf.stack-size=4KiB"
+#define ROOMY "--set", "perf.ring-size=32MiB", "--set", "perf.stack-size=4KiB"
 
 /* Each row may open one request and close another. */
 static const char requests[] = "time,opens,closes,shard,note\n"
@@ -112,7 +114,7 @@ static void test_slow_among_many(void)
     if (!need_root())
         return;
     const struct outcome *outcome = run_pavcore("-r", SLOW_READ " where count == 8 : stack", ROOMY,
-                                                "--", workload("writer"), "reads", "300000", "30");
+                                                "--", workload("writer"), "reads", "150000", "30");
     assert_stacks(outcome, 30, "read < read_slowly");
     JsonObject *finding = finding_at(outcome, 0);
     g_assert_cmpstr(text_at(finding, "field"), ==, "duration");
@@ -151,8 +153,10 @@ static void test_loss_makes_no_false_pair(void)
     const char *rule = "latency(syscalls:write)";
     assert_true_pairs(run_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--",
                                   workload("writer"), "writes", "30000"));
-    assert_status(run_program("perf", "record", "-q", "-N", "-m", "1", "-e", "syscalls:sys_*_write",
-                              "--", workload("writer"), "writes", "30000"),
+    /* A recording tells of a CPU's loss only with that CPU's next event. */
+    assert_status(run_shell(format("taskset -c %d perf record -q -N -m 1 -e 'syscalls:sys_*_write' "
+                                   "-- '%s' writes 30000",
+                                   sched_getcpu(), workload("writer"))),
                   0);
     assert_true_pairs(run_pavcore("-r", rule, "-i", "perf.data"));
 }

@@ -8,3 +8,4 @@ tests += {
   'sources': files('test-perf-data.c'),
   'plugins': ['perf-data', 'perf', 'threshold', 'stack'],
 }
+workloads += {'name': 'bare-walk', 'sources': files('workloads/bare-walk.c')}

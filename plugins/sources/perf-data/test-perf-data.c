@@ -6,7 +6,7 @@
 #define WRITE "syscalls:sys_enter_write"
 #define LARGE_WRITE WRITE ".count > 64KiB : Print CallStack"
 /* Large enough that perf itself loses nothing. */
-#define RECORD "perf record -q -N -m 32M -e " WRITE " "
+#define RECORD "perf record -q -N -m 8M -e " WRITE " "
 #define DWARF "--call-graph dwarf,4096 "
 
 static bool need_perf(void)
@@ -74,7 +74,7 @@ static void test_straight_from_perf(void)
 {
     if (!need_perf())
         return;
-    const char *producer = format("perf record -N -m 32M -e " WRITE " " DWARF "-o - -- '%s' large "
+    const char *producer = format("perf record -N -m 8M -e " WRITE " " DWARF "-o - -- '%s' large "
                                   "2>/dev/null; echo '[ perf record: Woken up 1 times ]'",
                                   workload("writer"));
     const struct outcome *outcome = run_on_pipe(format("(%s)", producer), LARGE_WRITE);

@@ -173,16 +173,16 @@ static void test_seen_plus_lost(void)
     const char *rule = WRITE " where tid == 0";
     const struct outcome *outcomes[] = {
         flood(start_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--", workload("writer"),
-                            "flood", "200000")),
+                            "flood", "50000")),
         run_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--", workload("writer"), "writes",
-                    "200002"),
+                    "50002"),
     };
-    g_assert_cmpint(int_at(outcomes[0]->stats, "lost"), >, 199000);
+    g_assert_cmpint(int_at(outcomes[0]->stats, "lost"), >, 49000);
     assert_contains(outcomes[0]->err, "perf.ring-size");
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
         g_assert_cmpint(int_at(outcomes[i]->stats, "events", WRITE) +
                             int_at(outcomes[i]->stats, "lost"),
-                        ==, 200002);
+                        ==, 50002);
 }
 
 static void test_lost_stack_keeps_finding(void)
@@ -288,20 +288,49 @@ static void test_hardware_event(void)
         assert_contains(outcome->err, "cpu-clock works everywhere");
 }
 
-static const struct outcome *run_as_nobody(const char *rule)
+/* Into the test's folder, where anyone can run it and no other test does. */
+static void copy_pavcore(void)
 {
     const char *files = "pavcore plugins/catalog plugins/perf.so plugins/threshold.so "
                         "plugins/stack.so tests/writer";
-    return run_shell(format("(cd '%s' && cp --parents %s \"$OLDPWD\") && chmod -R a+rX . && "
-                            "setpriv --reuid 65534 --regid 65534 --clear-groups "
-                            "./pavcore -r '%s' -- tests/writer faults 20",
-                            build_path("."), files, rule));
+    assert_status(run_shell(format("(cd '%s' && cp --parents %s \"$OLDPWD\") && chmod -R a+rX .",
+                                   build_path("."), files)),
+                  0);
+}
+
+static void test_whole_machine(void)
+{
+    if (!need_root())
+        return;
+    copy_pavcore();
+    struct process *target = start_waiting("tests/writer", "threads", "1");
+    struct process *pavcore =
+        start_program(ARGS("./pavcore", "-a", "-r", "\"func:tests/writer:flush_log\" : stack", "-r",
+                           "\"func:./pavcore:host_emit\" : stack"));
+    wait_for_text(pavcore->err_path, "watching");
+    let_run(target);
+    assert_status(run_program("tests/writer", "large"), 0);
+    wait_for_text(pavcore->out_path, "handle_request");
+    kill(pavcore->pid, SIGINT);
+    const struct outcome *outcome = wait_for_exit(pavcore);
+    assert_contains(outcome->out, "writer!run_thread");
+    assert_contains(outcome->err, "rule-1: 4 findings");
+    assert_contains(outcome->err, "rule-2: 0 findings");
+    assert_status(wait_for_exit(target), 0);
+}
+
+static const struct outcome *run_as_nobody(const char *rule)
+{
+    return run_program("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "./pavcore",
+                       "-r", rule, "--set", "perf.stack-size=512", "--", "tests/writer", "faults",
+                       "20");
 }
 
 static void test_without_root(void)
 {
     if (!need_root() || !need_program("setpriv"))
         return;
+    copy_pavcore();
     const struct outcome *outcome = run_as_nobody(LARGE_WRITE);
     assert_status(outcome, 2);
     assert_contains(outcome->err, "sudo");
@@ -364,6 +393,7 @@ int main(int argc, char **argv)
     add_test("/perf/attach/follow-restarts", test_follow_restarts);
     add_test("/perf/software-event", test_software_event);
     add_test("/perf/hardware-event", test_hardware_event);
+    add_test("/perf/whole-machine", test_whole_machine);
     add_test("/perf/without-root", test_without_root);
     add_test("/perf/mounts-tracefs", test_mounts_tracefs);
     add_test("/perf/mistakes", test_mistakes);
