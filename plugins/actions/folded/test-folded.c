@@ -116,6 +116,17 @@ static void test_recording(void)
     g_assert_cmpfloat(weight_of("phases;*;take_a_nap;*[off-cpu]"), >=, 195);
 }
 
+static void test_recording_without_switch_records(void)
+{
+    if (!record("-e cpu-clock/freq=2000/ -e sched:sched_switch -g -m 4M", "first=200 sleep=200"))
+        return;
+    const struct outcome *run = run_pavcore(FOLD, LIFETIMES, "-i", "perf.data");
+    assert_status(run, 0);
+    assert_contains(run->err, "estimates");
+    assert_lives_are_accounted_for(run, 1);
+    g_assert_cmpfloat(weight_of("*nanosleep*[off-cpu]"), >=, 150);
+}
+
 static void test_slices(void)
 {
     if (!record("-e cpu-clock --switch-events -g", "sleep=300"))
@@ -167,6 +178,7 @@ int main(int argc, char **argv)
     add_test("/folded/further-event", test_further_event);
     add_test("/folded/odd-names", test_odd_names);
     add_test("/folded/recording", test_recording);
+    add_test("/folded/recording-without-switch-records", test_recording_without_switch_records);
     add_test("/folded/slices", test_slices);
     add_test("/folded/pipe-and-symfs", test_pipe_and_symfs);
     add_test("/folded/written-only-with-a-path", test_written_only_with_a_path);

@@ -26,58 +26,82 @@ static bool keeps_time(const struct channel *channel)
            (counter_is_clock(attr) || (counts_cycles(channel) && attr->freq));
 }
 
-/* A tracepoint with no stack always fires at the same place. */
-static bool is_worth_a_flame_graph(const struct channel *channel)
+static bool has_stacks(const struct channel *channel)
 {
-    return channel->event &&
-           (channel->attr.type != PERF_TYPE_TRACEPOINT ||
-            channel->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    return channel->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
-static enum profiler_use use_of(const struct channel *channel, const struct channel *clock,
-                                bool has_switches)
+static bool samples_switches(const struct channel *channel)
+{
+    return is_software(channel, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+           is_named(channel, "sched:sched_switch");
+}
+
+/* What a recording has to offer. */
+struct survey {
+    const struct channel *clock;
+    const struct channel *blocking;
+    enum profiler_waits waits;
+};
+
+static struct survey survey_channels(const GPtrArray *channels)
+{
+    struct survey survey = {0};
+    for (guint i = 0; i < channels->len; i++) {
+        const struct channel *channel = channels->pdata[i];
+        if (channel->attr.context_switch)
+            survey.waits = PROFILER_EXACT_WAITS;
+        if (!survey.clock && keeps_time(channel))
+            survey.clock = channel;
+        if (samples_switches(channel) && (!survey.blocking || survey.blocking->attr.freq))
+            survey.blocking = channel;
+    }
+    if (survey.waits == PROFILER_NO_WAITS && survey.clock && survey.blocking &&
+        !survey.blocking->attr.freq && survey.blocking->attr.sample_period == 1)
+        survey.waits = PROFILER_ESTIMATED_WAITS;
+    return survey;
+}
+
+static enum profiler_use use_of(const struct channel *channel, const struct survey *survey)
 {
     /* With two kinds of core, each has a cycles event of its own. */
-    if (channel == clock ||
-        (clock && counts_cycles(clock) && counts_cycles(channel) && keeps_time(channel)))
+    if (keeps_time(channel) &&
+        (channel == survey->clock || (counts_cycles(channel) && counts_cycles(survey->clock))))
         return PROFILER_CLOCK;
-    if (has_switches && (is_software(channel, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-                         is_named(channel, "sched:sched_switch")))
+    if (channel == survey->blocking && survey->waits != PROFILER_NO_WAITS)
         return PROFILER_BLOCKING;
     if (is_named(channel, "sched:sched_process_fork") || is_named(channel, "task:task_newtask"))
         return PROFILER_SPAWNING;
     return PROFILER_FURTHER;
 }
 
-void profiler_use_recording(struct profiler *profiler, struct channels *channels)
+static void note_what_is_missing(struct profiler *profiler, const struct survey *survey)
 {
-    const struct channel *clock = NULL;
-    bool has_switches = false;
-    for (guint i = 0; i < channels->all->len; i++) {
-        const struct channel *channel = channels->all->pdata[i];
-        has_switches |= channel->attr.context_switch;
-        if (!clock && keeps_time(channel))
-            clock = channel;
-    }
-
-    bool has[PROFILER_USES] = {false};
-    for (guint i = 0; i < channels->all->len; i++) {
-        struct channel *channel = channels->all->pdata[i];
-        enum profiler_use use = use_of(channel, clock, has_switches);
-        has[use] = true;
-        if (use != PROFILER_FURTHER || is_worth_a_flame_graph(channel))
-            profiler_use(profiler, channel, use);
-    }
-
-    if (has_switches)
-        profiler_expect_switches(profiler);
-    if (!clock)
+    if (!survey->clock)
         profiler_note(profiler, "the recording has no on-CPU samples; record with -e cpu-clock");
-    else if (!(clock->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
+    else if (!has_stacks(survey->clock))
         profiler_note(profiler, "the recording has no callers; record with --call-graph dwarf");
-    if (!has_switches)
+
+    if (survey->waits == PROFILER_NO_WAITS)
         profiler_note(profiler, "the recording has no off-CPU time; record with --switch-events");
-    else if (!has[PROFILER_BLOCKING])
+    else if (survey->waits == PROFILER_ESTIMATED_WAITS)
+        profiler_note(profiler, "the lengths of waits are estimates; record with --switch-events");
+    else if (!survey->blocking)
         profiler_note(profiler, "waits have their durations but no stacks; record as root with "
                                 "-e sched:sched_switch");
+}
+
+void profiler_use_recording(struct profiler *profiler, struct channels *channels)
+{
+    struct survey survey = survey_channels(channels->all);
+    for (guint i = 0; i < channels->all->len; i++) {
+        struct channel *channel = channels->all->pdata[i];
+        enum profiler_use use = use_of(channel, &survey);
+        /* A tracepoint with no stack is always at the same place, which makes no flame graph. */
+        if (use != PROFILER_FURTHER ||
+            (channel->event && (!channel->tracepoint || has_stacks(channel))))
+            profiler_use(profiler, channel, use);
+    }
+    profiler_set_waits(profiler, survey.waits);
+    note_what_is_missing(profiler, &survey);
 }

@@ -20,7 +20,7 @@ struct life {
     bool preempted;
     int64_t born;
     int64_t since;           /* Up to when it has been accounted for. */
-    int64_t unsampled;       /* Running time that no sample has taken yet. */
+    int64_t unsampled;       /* Running time that no sample has taken; negative if waits owe it. */
     struct pav_stack *stack; /* That which spawned it, or in which it blocks. */
 };
 
@@ -31,9 +31,9 @@ struct profiler {
     GPtrArray *notes;
     enum profiler_use uses[PROFILER_USES]; /* A channel's tag points at one of these. */
 
-    int64_t period;    /* Of the clock; 0 if there is none. */
-    bool user_only;    /* The clock's ticks in the kernel are dropped. */
-    bool has_switches; /* Without them there are samples alone. */
+    int64_t period; /* Of the clock; 0 if there is none. */
+    bool user_only; /* The clock's ticks in the kernel are dropped. */
+    enum profiler_waits waits;
     bool has_blocking_stacks;
     bool machine_wide;
     bool has_begun;
@@ -141,11 +141,13 @@ static void catch_up(struct profiler *profiler, struct life *life)
 {
     announce(profiler, life, RUNNING);
     int64_t elapsed = profiler->stream->now - life->since;
-    if (profiler->has_switches && life->activity == RUNNING)
-        life->unsampled += elapsed;
-    else if (profiler->has_switches && elapsed > 0)
-        emit(profiler, PROFILE_OFF_CPU, life, pav_int(elapsed), pav_bool(life->preempted),
-             g_steal_pointer(&life->stack));
+    if (profiler->waits != PROFILER_NO_WAITS) {
+        int64_t ran = life->activity == RUNNING ? elapsed : CLAMP(-life->unsampled, 0, elapsed);
+        life->unsampled += ran;
+        if (elapsed > ran)
+            emit(profiler, PROFILE_OFF_CPU, life, pav_int(elapsed - ran), pav_bool(life->preempted),
+                 g_steal_pointer(&life->stack));
+    }
     if (life->activity == WAITING)
         drop_stack(g_steal_pointer(&life->stack));
     life->activity = RUNNING;
@@ -200,8 +202,9 @@ static uint64_t period_of(const struct moment *moment)
 static void take_tick(struct profiler *profiler, struct life *life, const struct moment *moment)
 {
     int64_t duration = profiler->period;
-    if (profiler->has_switches) {
+    if (profiler->waits == PROFILER_EXACT_WAITS)
         duration = MIN(duration, life->unsampled);
+    if (profiler->waits != PROFILER_NO_WAITS) {
         life->unsampled -= duration;
         report_dropped_ticks(profiler, life);
     }
@@ -220,6 +223,8 @@ static void take_sample(struct profiler *profiler, struct life *life, const stru
     case PROFILER_BLOCKING:
         drop_stack(life->stack);
         life->stack = stack_for(profiler, PROFILE_OFF_CPU, moment);
+        if (profiler->waits == PROFILER_ESTIMATED_WAITS)
+            life->activity = WAITING;
         break;
     case PROFILER_SPAWNING: {
         struct life *child = find_life(profiler, life->latest_child);
@@ -332,7 +337,7 @@ static void reach(void *context, int64_t time, bool last)
     g_autoptr(GList) lives = g_list_sort(g_hash_table_get_values(profiler->lives), compare_lives);
     for (const GList *link = lives; link; link = link->next) {
         struct life *life = link->data;
-        bool is_bystander = !profiler->has_switches || profiler->machine_wide ||
+        bool is_bystander = profiler->waits != PROFILER_EXACT_WAITS || profiler->machine_wide ||
                             !threads_is_selected(&profiler->stream->threads, life->pid);
         if (life->activity == EXPECTED && is_bystander)
             continue;
@@ -379,9 +384,9 @@ void profiler_use(struct profiler *profiler, struct channel *channel, enum profi
     profiler->user_only = attr->exclude_kernel;
 }
 
-void profiler_expect_switches(struct profiler *profiler)
+void profiler_set_waits(struct profiler *profiler, enum profiler_waits waits)
 {
-    profiler->has_switches = true;
+    profiler->waits = waits;
 }
 
 void profiler_expect_thread(struct profiler *profiler, int32_t pid, int32_t tid)

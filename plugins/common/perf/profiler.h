@@ -17,6 +17,15 @@ enum profiler_use {
     PROFILER_USES
 };
 
+/* How a thread's waits are known. */
+enum profiler_waits {
+    PROFILER_NO_WAITS,
+    PROFILER_EXACT_WAITS, /* From switch records. */
+    /* A wait starts at a blocking sample and lasts until the thread's next record, less the time
+     * that the clock's samples show it to have run. */
+    PROFILER_ESTIMATED_WAITS,
+};
+
 struct profiler;
 
 /* Becomes the stream's observer. `events` is borrowed. */
@@ -25,8 +34,8 @@ struct profiler *profiler_new(struct stream *stream, const struct profile_events
 void profiler_free(struct profiler *profiler);
 
 void profiler_use(struct profiler *profiler, struct channel *channel, enum profiler_use use);
-/* Says that the stream has switch records. */
-void profiler_expect_switches(struct profiler *profiler);
+/* PROFILER_NO_WAITS unless this is called. */
+void profiler_set_waits(struct profiler *profiler, enum profiler_waits waits);
 /* Gives the uses to a recording's channels, and notes what the recording lacks. */
 void profiler_use_recording(struct profiler *profiler, struct channels *channels);
 /* Tells of a thread that is older than the stream, and might sleep through all of it. */

@@ -22,7 +22,7 @@ static void add_switches(struct plan *plan, const struct events *events)
     attr.context_switch = true;
     plan_add(plan, "context switches", &attr, RING_ROWS, NULL)->event =
         events->profile.of_kind[PROFILE_OFF_CPU];
-    profiler_expect_switches(plan->profiler);
+    profiler_set_waits(plan->profiler, PROFILER_EXACT_WAITS);
 }
 
 static void add_clock(struct plan *plan, const struct events *events)
