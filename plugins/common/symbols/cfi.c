@@ -220,6 +220,12 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
 
 static bool restore(struct machine *machine, const struct expression *where, uint64_t *value)
 {
+    /* Nearly every register is kept at a distance from the frame address. */
+    const Dwarf_Op *operations = where->operations;
+    if (where->length == 2 && operations[0].atom == DW_OP_call_frame_cfa &&
+        operations[1].atom == DW_OP_plus_uconst)
+        return unwinder_read(machine->unwinder, machine->cfa + operations[1].number, value);
+
     uint64_t result;
     if (!evaluate(machine, where, &result))
         return false;
@@ -234,27 +240,32 @@ enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *
     if (rule->outermost)
         return UNWIND_OUTERMOST;
     const struct arch *arch = unwinder->arch;
-    struct machine machine = {.unwinder = unwinder};
+    uint64_t *registers = unwinder->registers;
+    struct machine machine; /* Clearing its stack would cost as much as the rest of the step. */
+    machine.unwinder = unwinder;
+    machine.cfa = 0;
     if (!evaluate(&machine, &rule->cfa, &machine.cfa))
         return UNWIND_FAILED;
 
-    uint64_t caller[ARCH_MAX_REGISTERS];
-    memcpy(caller, unwinder->registers, sizeof caller);
-    caller[arch->sp] = machine.cfa;
+    uint64_t restored[ARCH_MAX_REGISTERS];
     for (unsigned i = 0; i < rule->n_saved; i++) {
         /* In an epilogue, a register that is back already has its slot below the copy. */
         const struct saved_register *saved = &rule->saved[i];
-        if (!restore(&machine, &saved->where, &caller[saved->number]) &&
+        restored[i] = saved->number == arch->sp ? machine.cfa : registers[saved->number];
+        if (!restore(&machine, &saved->where, &restored[i]) &&
             saved->number == rule->return_register)
             return UNWIND_FAILED;
     }
-    caller[arch->pc] = caller[rule->return_register] & arch->code_mask;
-    if (!caller[arch->pc])
-        return UNWIND_OUTERMOST;
-    if (caller[arch->pc] == unwinder->registers[arch->pc] &&
-        caller[arch->sp] == unwinder->registers[arch->sp])
-        return UNWIND_FAILED;
-    memcpy(unwinder->registers, caller, sizeof caller);
+
+    uint64_t callee_pc = registers[arch->pc];
+    uint64_t callee_sp = registers[arch->sp];
+    registers[arch->sp] = machine.cfa;
+    for (unsigned i = 0; i < rule->n_saved; i++)
+        registers[rule->saved[i].number] = restored[i];
+    registers[arch->pc] = registers[rule->return_register] & arch->code_mask;
     unwinder->interrupted = rule->signal_frame;
-    return UNWIND_MOVED;
+    if (!registers[arch->pc])
+        return UNWIND_OUTERMOST;
+    return registers[arch->pc] == callee_pc && registers[arch->sp] == callee_sp ? UNWIND_FAILED
+                                                                                : UNWIND_MOVED;
 }

@@ -16,10 +16,13 @@ struct place {
     GArray *frames; /* NULL until first needed. */
 };
 
+#define RECENT_PLACES 1024
+
 struct image {
     struct binary *binary;
     GHashTable *places;
-    GHashTable *names; /* A symbol, by pointer, to its demangled name. */
+    struct place *recent[RECENT_PLACES]; /* By offset: most look-ups need no hashing. */
+    GHashTable *names;                   /* A symbol, by pointer, to its demangled name. */
 };
 
 static void place_free(gpointer data)
@@ -35,7 +38,7 @@ static struct image *image_of(struct binary *binary)
 {
     if (!binary)
         return NULL;
-    struct image *image = g_new(struct image, 1);
+    struct image *image = g_new0(struct image, 1);
     image->binary = binary;
     image->places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, place_free);
     image->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -67,7 +70,7 @@ const char *image_build_id(const struct image *image)
     return binary_build_id(image->binary);
 }
 
-static struct place *place_at(struct image *image, uint64_t offset)
+static struct place *look_up_place(struct image *image, uint64_t offset)
 {
     struct place *place = g_hash_table_lookup(image->places, &offset);
     if (!place) {
@@ -77,6 +80,14 @@ static struct place *place_at(struct image *image, uint64_t offset)
         g_hash_table_insert(image->places, &place->offset, place);
     }
     return place;
+}
+
+static struct place *place_at(struct image *image, uint64_t offset)
+{
+    struct place **recent = &image->recent[offset % RECENT_PLACES];
+    if (!*recent || (*recent)->offset != offset)
+        *recent = look_up_place(image, offset);
+    return *recent;
 }
 
 static const char *readable_name(struct image *image, const char *symbol)
