@@ -79,6 +79,7 @@ static void test_exploring(void)
     browser_press(browser, "Escape");
     assert_contains(flame(browser), "first_phase");
 
+    browser_click(browser, "#weight [value=on-cpu]");
     browser_click(browser, "#order [value=time]");
     const char *ordered = flame(browser);
     g_assert_true(strstr(ordered, "first_phase") < strstr(ordered, "second_phase"));

@@ -43,7 +43,7 @@ export function quantity(value, unit) {
 
 /** @param {number} seconds */
 export function duration(seconds) {
-    return quantity(seconds * 1e9, "ns");
+    return quantity(Math.round(seconds * 1e9), "ns");
 }
 
 /**

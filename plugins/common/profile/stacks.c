@@ -22,6 +22,16 @@ static gboolean equal_functions(const void *one, const void *other)
            strcmp(a->module, b->module) == 0;
 }
 
+static const struct stacks_function *find_function(struct stacks *stacks,
+                                                   const struct stacks_function *wanted)
+{
+    const struct stacks_function **recent =
+        &stacks->recent[(uintptr_t)wanted->name % STACKS_RECENT];
+    if (!*recent || !equal_functions(*recent, wanted))
+        *recent = g_hash_table_lookup(stacks->known_functions, wanted);
+    return *recent;
+}
+
 static uint32_t add_function(struct stacks *stacks, const struct stacks_function *wanted)
 {
     struct stacks_function *function = g_new(struct stacks_function, 1);
@@ -90,7 +100,7 @@ static void grow_slots(struct stacks *stacks)
 static uint32_t add_child(struct stacks *stacks, uint32_t parent,
                           const struct stacks_function *wanted)
 {
-    const struct stacks_function *known = g_hash_table_lookup(stacks->known_functions, wanted);
+    const struct stacks_function *known = find_function(stacks, wanted);
     uint32_t child = known ? *find_slot(stacks, (struct stacks_node){parent, known->number}) : 0;
     if (child != STACKS_ROOT)
         return child;

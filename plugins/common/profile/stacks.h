@@ -8,6 +8,8 @@
 #define STACKS_ROOT 0            /* The empty stack. */
 #define STACKS_MAX_NODES 1000000 /* Beyond this, a new stack loses its innermost frames. */
 
+#define STACKS_RECENT 1021
+
 /* A frame that is no code, such as [off-cpu]. It is used beside the pav_frame_flags. */
 #define STACKS_LABEL (1 << 8)
 
@@ -30,6 +32,8 @@ struct stacks {
 
     GStringChunk *names;
     GHashTable *known_functions;
+    /* By the address of the name, since sources hand out the same strings again and again. */
+    const struct stacks_function *recent[STACKS_RECENT];
     uint32_t *children; /* Node numbers, hashed by parent and function with open addressing. */
     size_t n_slots;
 };

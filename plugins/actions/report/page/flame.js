@@ -15,8 +15,9 @@ import { OFF_CPU } from "pavcore/recording.js";
  */
 
 const COLUMNS = 800; // Nothing narrower than one of these is drawn.
-const MOST_BOXES = 1200;
+const MOST_BOXES = 800;
 const LEAST_LABELLED = 0.02;
+const SHADES = 4;
 const MOSTLY = 0.9;
 const ROW_HEIGHT = 19;
 
@@ -53,21 +54,21 @@ export function mergedBoxes(tree, { total, waiting }, zoom) {
  * Thread after thread, each in time order, with only neighbours merged. Samples that are narrower
  * than a column are represented by the one that crosses into the next.
  * @param {import("pavcore/recording.js").Recording} recording
- * @param {import("pavcore/recording.js").Query} query
+ * @param {import("pavcore/recording.js").Selection} selection
  * @param {number} total
  */
-export function orderedBoxes(recording, query, total) {
+export function orderedBoxes(recording, { samples, weights }, total) {
     const { tree, nodes, kinds, starts, ends } = recording;
     /** @type {Box[]} */
     const boxes = [];
     /** @type {Box[]} */
     let open = [];
-    let [done, drawn, lastThread] = [0, 0, -1];
-    recording.each(query, (i, own, thread) => {
-        done += own;
+    let [done, drawn, latest] = [0, 0, 0];
+    samples.forEach((i, n) => {
+        done += weights[n];
         const weight = done - drawn;
         if (weight * COLUMNS < total) return;
-        if (thread !== lastThread) open = open.slice(0, 1);
+        if (starts[i] < latest) open = open.slice(0, 1); // The next thread has begun.
         open = tree.path(nodes[i]).map((node, depth) => {
             let box = open[depth];
             if (box?.node !== node) {
@@ -77,23 +78,22 @@ export function orderedBoxes(recording, query, total) {
             box.weight += weight;
             box.waiting += kinds[i] === OFF_CPU ? weight : 0;
             box.width = box.weight / total;
-            box.range = [Math.min(box.range?.[0] ?? Infinity, Math.max(starts[i], query.range[0])),
-                Math.max(box.range?.[1] ?? 0, Math.min(ends[i], query.range[1]))];
+            box.range = [box.range?.[0] ?? starts[i], ends[i]];
             return box;
         });
-        [drawn, lastThread] = [done, thread];
+        [drawn, latest] = [done, starts[i]];
     });
     return boxes;
 }
 
 /**
- * A number from 0 to 1 that stays the same for a name, so that it keeps its shade.
+ * A class that stays the same for a name, so that it keeps its shade.
  * @param {string} name
  */
 function shadeOf(name) {
     let hash = 0;
     for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 997;
-    return (hash % 100) / 100;
+    return `shade-${hash % SHADES}`;
 }
 
 export class Flame {
@@ -150,9 +150,9 @@ export class Flame {
         const found = matches && (matches[this.tree.codes[node]] ? "match" : "faded");
         const waited = waiting > MOSTLY * weight ? "waiting" : "";
         return html("button", {
-            class: [kind, waited, found, node === 0 && "root"].filter(Boolean).join(" "),
-            style: `left:${percent(left)};width:${percent(width)};top:${depth * ROW_HEIGHT}px;` +
-                `--shade:${shadeOf(name)}`,
+            class: [shadeOf(name), kind, waited, found, node === 0 && "root"]
+                .filter(Boolean).join(" "),
+            style: `left:${percent(left)};width:${percent(width)};top:${depth * ROW_HEIGHT}px`,
             tabindex: -1,
         }, width >= LEAST_LABELLED && name);
     }

@@ -22,6 +22,7 @@ import { CallTree } from "pavcore/call-tree.js";
  * @property {Packed} samples
  */
 /** @typedef {{range: Range, threads: number[], measures: number[]}} Query */
+/** @typedef {{samples: Uint32Array, weights: Float64Array}} Selection */
 
 export const ON_CPU = 0;
 export const OFF_CPU = 1;
@@ -68,6 +69,8 @@ export class Recording {
         this.weights = new Float64Array(count);
         this.nodes = new Uint32Array(count);
         this.kinds = new Uint8Array(count);
+        this.chosen = new Uint32Array(count);
+        this.clipped = new Float64Array(count);
         /** Where each thread's samples are. */
         this.parts = data.threads.map(() => ({ first: 0, end: 0 }));
         this.#unpack(data.samples);
@@ -85,7 +88,8 @@ export class Recording {
                 start = 0;
             }
             start += next();
-            const [length, measure] = [next(), tag >> FLAG_BITS];
+            const length = next();
+            const measure = tag >> FLAG_BITS;
             this.starts[i] = start * MICROSECOND;
             this.ends[i] = (start + length) * MICROSECOND;
             this.nodes[i] = next();
@@ -98,37 +102,44 @@ export class Recording {
     }
 
     /**
-     * Visits the samples that a query selects, each with as much of its weight as is in the range.
+     * The samples that a query selects, each with as much of its weight as is in the range. The
+     * arrays are reused by the next call. This loop is all that a slice costs for each sample.
      * @param {Query} query
-     * @param {(sample: number, weight: number, thread: number) => void} visit
      */
-    each({ range: [from, to], threads, measures }, visit) {
-        const { starts, ends, weights, kinds } = this;
+    select({ range: [from, to], threads, measures }) {
+        const { starts, ends, weights, kinds, chosen, clipped } = this;
         const wanted = Uint8Array.from(this.measures, (_, i) => Number(measures.includes(i)));
+        let count = 0;
         for (const thread of threads) {
             const { first, end } = this.parts[thread];
             for (let i = first; i < end && starts[i] <= to; i++) {
-                if (ends[i] < from || !wanted[kinds[i]]) continue;
-                const inside = Math.min(ends[i], to) - Math.max(starts[i], from);
-                const length = ends[i] - starts[i];
-                if (length === 0) visit(i, weights[i], thread);
-                else if (inside > ROUNDING) visit(i, weights[i] * (inside / length), thread);
+                if (ends[i] < from || wanted[kinds[i]] === 0) continue;
+                let weight = weights[i];
+                if (starts[i] < from || ends[i] > to) {
+                    const inside = Math.min(ends[i], to) - Math.max(starts[i], from);
+                    if (inside < ROUNDING) continue;
+                    weight *= inside / (ends[i] - starts[i]);
+                }
+                chosen[count] = i;
+                clipped[count++] = weight;
             }
         }
+        return { samples: chosen.subarray(0, count), weights: clipped.subarray(0, count) };
     }
 
     /**
      * For each node: the weight that ended in it, that passed through it, and how much of the
      * latter was waiting.
-     * @param {Query} query
+     * @param {Selection} selection
      */
-    sum(query) {
+    sum({ samples, weights }) {
         const { nodes, kinds, tree } = this;
         const [own, waiting] = [new Float64Array(tree.size), new Float64Array(tree.size)];
-        this.each(query, (i, weight) => {
-            own[nodes[i]] += weight;
-            if (kinds[i] === OFF_CPU) waiting[nodes[i]] += weight;
-        });
+        for (let n = 0; n < samples.length; n++) {
+            const i = samples[n];
+            own[nodes[i]] += weights[n];
+            if (kinds[i] === OFF_CPU) waiting[nodes[i]] += weights[n];
+        }
         return { own, total: tree.accumulate(own.slice()), waiting: tree.accumulate(waiting) };
     }
 
@@ -142,11 +153,13 @@ export class Recording {
         const columns = new Float64Array(count);
         /** @type {(time: number) => number} */
         const place = time => Math.min(Math.max((time - from) / (to - from), 0), 1) * count;
-        this.each(query, (i, weight) => {
-            const [left, right] = [place(this.starts[i]), place(this.ends[i])];
+        const { samples, weights } = this.select(query);
+        samples.forEach((i, n) => {
+            const left = place(this.starts[i]);
+            const right = place(this.ends[i]);
             for (let column = Math.floor(left); column < right; column++) {
                 const overlap = Math.min(right, column + 1) - Math.max(left, column);
-                columns[column] += (weight * overlap) / (right - left);
+                columns[column] += (weights[n] * overlap) / (right - left);
             }
         });
         return columns;

@@ -134,7 +134,6 @@ STEP run_child(long milliseconds)
 
 static void *idle(void *unused)
 {
-    pthread_setname_np(pthread_self(), "idle");
     pause();
     return NULL;
 }
@@ -142,7 +141,8 @@ static void *idle(void *unused)
 STEP leave_idle(long unused)
 {
     pthread_t thread;
-    sink += pthread_create(&thread, NULL, idle, NULL);
+    pthread_create(&thread, NULL, idle, NULL);
+    pthread_setname_np(thread, "idle");
     take_a_nap(50);
 }
 
