@@ -36,5 +36,5 @@ bool ipc_collect(const struct endpoint *endpoint, const struct ipc_request *requ
 /* Asks for a session to end. The runtime answers only after the stream has been read to its end, so
  * this does not wait: it returns the connection, to be closed afterwards, or -1. */
 int ipc_stop(const struct endpoint *endpoint, const struct ipc_session *session);
-/* Lets a runtime that has connected to a diagnostic port go on with its start-up. */
+/* Lets a runtime that has connected to a diagnostic port start up, if the connection stays open. */
 void ipc_resume(int fd);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -20,14 +21,20 @@ struct port {
     char *path;
     int listener;
     int standin; /* Closing this sends the stand-in to work; -1 if there is none. */
-    /* A runtime connects again after each command. Greetings, as GBytes, to their latest
-     * connections, which are held open so that it does not keep coming back. */
-    GHashTable *known;
+    GHashTable *known; /* Each runtime's greeting, as GBytes, to its struct caller. */
 };
 
-static void close_connection(void *fd)
+/* A runtime's latest connection is held open: it ignores a command on one that has been closed, and
+ * whenever it has none it connects again. */
+struct caller {
+    pid_t pid;
+    int fd;
+};
+
+static void caller_free(void *caller)
 {
-    close(GPOINTER_TO_INT(fd));
+    close(((struct caller *)caller)->fd);
+    g_free(caller);
 }
 
 /* Anyone may connect, because the command may change its user, and would otherwise hang. */
@@ -46,7 +53,7 @@ struct port *port_open(struct pav_instance *self)
     struct port *port = g_new(struct port, 1);
     *port = (struct port){.self = self, .listener = -1, .standin = -1};
     port->known = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                        close_connection);
+                                        caller_free);
     /* Not $TMPDIR, which may be private, too long for a socket, or hold the variable's commas. */
     port->folder = g_strdup("/tmp/pavcore-dotnet-XXXXXX");
     if (g_mkdtemp(port->folder))
@@ -95,10 +102,9 @@ int port_fd(const struct port *port)
     return port->listener;
 }
 
-static gboolean has_hung_up(void *greeting, void *fd, void *unused)
+static gboolean has_exited(void *greeting, void *caller, void *unused)
 {
-    struct pollfd connection = {GPOINTER_TO_INT(fd), POLLRDHUP};
-    return poll(&connection, 1, 0) > 0;
+    return kill(((struct caller *)caller)->pid, 0) < 0 && errno == ESRCH;
 }
 
 static bool is_ours(const struct ucred *peer)
@@ -124,23 +130,20 @@ void port_serve(struct port *port, void (*attach)(void *context, int pid), void 
     int fd = accept4(port->listener, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
         return;
-    struct ucred peer = {0};
-    bool ours = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-                is_ours(&peer);
-    GBytes *greeting = ours ? receive_greeting(fd) : NULL;
+    struct ucred peer;
+    GBytes *greeting = NULL;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0)
+        greeting = receive_greeting(fd);
     if (!greeting) {
-        ipc_resume(fd);
         close(fd);
         return;
     }
     if (!g_hash_table_contains(port->known, greeting)) {
-        attach(context, peer.pid);
+        g_hash_table_foreach_remove(port->known, has_exited, NULL);
+        if (is_ours(&peer))
+            attach(context, peer.pid);
         ipc_resume(fd);
-        /* This connection hangs up once it is served, which must not pass for the process's end. */
-        g_hash_table_insert(port->known, greeting, GINT_TO_POINTER(-1));
-        g_hash_table_foreach_remove(port->known, has_hung_up, NULL);
-        close(fd);
-        return;
     }
-    g_hash_table_insert(port->known, greeting, GINT_TO_POINTER(fd));
+    struct caller caller = {peer.pid, fd};
+    g_hash_table_insert(port->known, greeting, g_memdup2(&caller, sizeof caller));
 }
