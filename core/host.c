@@ -21,6 +21,7 @@ const struct pav_host host = {
     .row_ref = row_ref,
     .row_unref = row_unref,
     .row_frames = row_frames,
+    .row_has_stack = row_has_stack,
     .subscribe = host_subscribe,
     .add_flags = host_add_flags,
     .want = host_want,

@@ -87,6 +87,12 @@ void row_unref(const struct pav_row *public)
     g_free(row);
 }
 
+uint32_t row_has_stack(const struct pav_row *public)
+{
+    const struct row *row = (const struct row *)public;
+    return row && row->stack && row->stack->weight > 0;
+}
+
 const struct pav_frames *row_frames(const struct pav_row *public)
 {
     struct row *row = (struct row *)public;

@@ -75,7 +75,7 @@ struct pav_stack *pav_stack_of_row(struct pav_instance *self, const struct pav_r
     struct borrowed_stack *borrowed = pav_checked(malloc(sizeof *borrowed));
     *borrowed = (struct borrowed_stack){
         .stack = {.size = sizeof(struct pav_stack),
-                  .weight = row ? TYPICAL_STACK_COPY : 0,
+                  .weight = self->host->row_has_stack(row) ? TYPICAL_STACK_COPY : 0,
                   .resolve = resolve_borrowed,
                   .release = release_borrowed},
         .host = self->host,

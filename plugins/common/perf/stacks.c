@@ -120,10 +120,8 @@ struct pav_stack *stacks_promise(struct stream *stream, const struct channel *ch
                                  const uint8_t *record, uint64_t serial)
 {
     struct promise *promise = g_atomic_rc_box_new0(struct promise);
-    promise->stack = (struct pav_stack){.size = sizeof promise->stack,
-                                        .weight = sizeof *promise,
-                                        .resolve = resolve_promise,
-                                        .release = release_promise};
+    promise->stack = (struct pav_stack){
+        .size = sizeof promise->stack, .resolve = resolve_promise, .release = release_promise};
     struct thread *thread = threads_get(&stream->threads, tid_of(channel, record));
     if (thread->call.row == serial)
         thread->call.promises =

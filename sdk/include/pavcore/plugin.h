@@ -199,7 +199,8 @@ struct pav_frames {
  * own. It may outlive its batch and a detector that made it, but not a source that made it. */
 struct pav_stack {
     uint32_t size;
-    uint32_t weight; /* About how many bytes it holds, so that queues stay bounded. */
+    /* About how many bytes it holds, so that queues stay bounded; 0 in place of a lost stack. */
+    uint32_t weight;
     /* [any] Called at most once. The result lives until `release`; NULL means no stack. */
     const struct pav_frames *(*resolve)(struct pav_stack *stack);
     /* [any] Frees it. */
@@ -554,6 +555,11 @@ struct pav_host {
     void (*publish)(struct pav_instance *self, const struct pav_table *table);
     /* The value of the `by` field for a group. It lives until the group is forgotten. */
     const struct pav_value *(*group_key)(struct pav_instance *self, uint32_t group);
+
+    /* -- For every plugin, from any thread -- */
+
+    /* Whether a stack was captured with the row. Unlike row_frames, it does no naming. */
+    uint32_t (*row_has_stack)(const struct pav_row *row);
 };
 
 /* ---- The plugin ------------------------------------------------------------------------------ */
