@@ -39,15 +39,6 @@ int32_t console_end_block(struct console *console)
     return output_file_commit(&console->file);
 }
 
-int32_t console_table(struct pav_instance *self, const struct pav_table *table)
-{
-    struct console *console = self->state;
-    if (table->view || table->n_rows == 0)
-        return PAV_OK;
-    page_put_table(&console->page, table);
-    return console_end_block(console);
-}
-
 void console_lost(struct pav_instance *self, const struct pav_loss *loss)
 {
     struct console *console = self->state;
@@ -70,6 +61,16 @@ static void put_counts(struct console *console)
     }
     if (page->text->len > length)
         page_end_line(page);
+}
+
+int32_t console_table(struct pav_instance *self, const struct pav_table *table)
+{
+    struct console *console = self->state;
+    if (table->view || table->n_rows == 0)
+        return PAV_OK;
+    put_counts(console);
+    page_put_table(&console->page, table);
+    return console_end_block(console);
 }
 
 int32_t console_tick(struct pav_instance *self)

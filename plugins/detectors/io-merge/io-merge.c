@@ -82,6 +82,21 @@ static const char *text_of(const struct pav_value *value, const char *fallback)
     return value->kind == PAV_TEXT ? value->as.text : fallback;
 }
 
+/* Under load a live source loses most stacks, so a run tries later calls, ever more rarely. */
+static void find_stack(struct pav_instance *self, struct run *run, const struct pav_batch *batch,
+                       uint32_t row)
+{
+    enum { TRIES_PER_DOUBLING = 256 };
+    if (self->host->row_has_stack(run->row) || !batch->events[row]->stacks ||
+        !(self->run->flags & PAV_RUN_LIVE)) {
+        run->next_try = UINT64_MAX;
+        return;
+    }
+    self->host->row_unref(run->row);
+    run->row = self->host->retain(self, batch, row);
+    run->next_try = run->calls + 1 + run->calls / TRIES_PER_DOUBLING;
+}
+
 static void take_pair(struct detector *detector, struct access *access, const struct call *second,
                       const struct pav_batch *batch, uint32_t row)
 {
@@ -113,6 +128,8 @@ static void take_pair(struct detector *detector, struct access *access, const st
                             .offset = first->offset,
                             .effects = first->effects | layers};
         add_to_run(run, first);
+    } else if (run->calls >= run->next_try) {
+        find_stack(detector->self, run, batch, row);
     }
     add_to_run(run, &second->touch);
     run->reason = MAX(run->reason, reason);

@@ -143,7 +143,7 @@ void savings_add_run(struct savings *savings, struct file_total *total, struct r
     total->time_saved += time_saved_by(run);
 
     struct run dropped = *run;
-    if (run->calls > total->longest.calls &&
+    if (run->calls > total->longest.calls && savings->self->host->row_has_stack(run->row) &&
         (total->longest.row || savings->n_kept_stacks++ < MAX_KEPT_STACKS)) {
         dropped = total->longest;
         total->longest = *run;

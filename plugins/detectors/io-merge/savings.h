@@ -8,7 +8,8 @@
 
 /* Consecutive calls of one access, each of which can be merged with the next. */
 struct run {
-    const struct pav_row *row; /* Of its second call; NULL while there is no run. */
+    const struct pav_row *row; /* Of one of its calls; NULL while there is no run. */
+    uint64_t next_try;         /* At which call to look for a row with a stack. */
     int64_t time;              /* Of its first call, on the axis. */
     int64_t offset;
     uint32_t effects;
@@ -29,7 +30,7 @@ struct file_total {
     uint64_t bytes; /* Of the second call of each pair. */
     uint64_t time_saved;
     enum reason obstacle; /* The weightiest reason against merging. */
-    struct run longest;
+    struct run longest;   /* Of those with a stack. */
 };
 
 struct savings {

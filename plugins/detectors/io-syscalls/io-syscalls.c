@@ -68,7 +68,9 @@ static void emit(struct detector *detector, const struct thread *thread, const s
     if (!thread->event->rows)
         return;
     struct io_row row = {thread->event, now->time, call, &place, .comm = now->comm};
-    row.stack = thread->row ? pav_stack_of_row(detector->self, thread->row) : NULL;
+    /* What is missing from a recording was not asked for; in a live run, it was lost. */
+    if (thread->row && (detector->files.live || detector->self->host->row_has_stack(thread->row)))
+        row.stack = pav_stack_of_row(detector->self, thread->row);
     io_event_write(detector->writer, &row);
 }
 

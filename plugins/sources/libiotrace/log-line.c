@@ -1,11 +1,29 @@
 /* Nearly every line is plain: no escapes, no fractions, little nesting. One pass over such a line
  * is several times as fast as building a tree, which is left for the others and for saying what is
- * wrong with a bad one. */
+ * wrong with a bad one. Lines also resemble each other, so each key is first compared with the one
+ * that the previous line had in its place. */
 #include "log-line.h"
 
-#include <pavcore/helpers.h>
+#include "words.h"
 
-enum { MAX_PLAIN_DEPTH = 4 };
+#include "common/parse/json.h"
+
+enum { MAX_PLAIN_DEPTH = 4, MAX_REMEMBERED_KEYS = 32, REMEMBERED_WORDS = 3 };
+
+/* A key with its quotes and its colon, as words that can be compared at once. */
+struct remembered_key {
+    uint64_t words[REMEMBERED_WORDS];
+    uint64_t masks[REMEMBERED_WORDS];
+    size_t length;
+    unsigned depth;
+    enum key key;
+};
+
+struct log_parser {
+    struct json_tree *tree;
+    struct remembered_key keys[MAX_REMEMBERED_KEYS]; /* The first keys of the previous line. */
+    unsigned n_keys;
+};
 
 /* The keys that lead to a value, joined as key_find() wants them. */
 struct path {
@@ -37,25 +55,9 @@ struct scan {
     const char *end; /* Where the NUL is. */
     struct record *record;
     struct path path;
+    struct log_parser *parser;
+    unsigned n_keys; /* So far in this line. */
 };
-
-static uint64_t each_byte(uint8_t byte)
-{
-    return UINT64_C(0x0101010101010101) * byte;
-}
-
-static uint64_t load_word(const char *text)
-{
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    return GUINT64_FROM_LE(word);
-}
-
-/* Marks the top bit of the first byte that is below `limit`, and perhaps of later ones. */
-static uint64_t bytes_below(uint64_t word, uint8_t limit)
-{
-    return (word - each_byte(limit)) & ~word & each_byte(0x80);
-}
 
 static const char *skip_space(const char *at)
 {
@@ -67,12 +69,8 @@ static inline const char *scan_string(const struct scan *scan, const char *at, s
     if (*at != '"')
         return NULL;
     piece->text = ++at;
-    uint64_t marks = 0;
-    while (!marks && scan->end - at >= 8) {
-        uint64_t word = load_word(at);
-        marks = bytes_below(word ^ each_byte('"'), 1) | bytes_below(word ^ each_byte('\\'), 1);
-        at += marks ? __builtin_ctzll(marks) / 8 : 8;
-    }
+    for (uint64_t marks = 0; !marks && scan->end - at >= 8; at += marks ? first_marked(marks) : 8)
+        marks = word_find(load_word(at), '"') | word_find(load_word(at), '\\');
     while (*at != '"' && *at != '\\' && at < scan->end)
         at++;
     piece->length = at - piece->text;
@@ -84,11 +82,8 @@ static const char *scan_integer(const struct scan *scan, const char *at, struct 
     piece->text = at;
     at += *at == '-';
     const char *digits = at;
-    for (; scan->end - at >= 8; at += 8) {
-        uint64_t word = load_word(at) ^ each_byte('0');
-        if (((word + each_byte(0x80 - 10)) | word) & each_byte(0x80))
-            break;
-    }
+    for (uint64_t marks = 0; !marks && scan->end - at >= 8; at += marks ? first_marked(marks) : 8)
+        marks = word_find_non_digit(load_word(at));
     while (*at >= '0' && *at <= '9')
         at++;
     piece->length = at - piece->text;
@@ -107,12 +102,60 @@ static const char *scan_words(const struct scan *scan, const char *at)
     return NULL;
 }
 
+static bool is_remembered(const struct scan *scan, const char *at, unsigned depth)
+{
+    if (scan->n_keys >= scan->parser->n_keys || scan->end - at < 8 * REMEMBERED_WORDS)
+        return false;
+    const struct remembered_key *known = &scan->parser->keys[scan->n_keys];
+    uint64_t difference = known->depth ^ depth;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < REMEMBERED_WORDS; i++)
+        difference |= (load_word(at + 8 * i) & known->masks[i]) ^ known->words[i];
+    return difference == 0;
+}
+
+/* A key's meaning depends on those before it, so the later ones are forgotten. */
+static void remember(struct scan *scan, const char *at, size_t length, unsigned depth, enum key key)
+{
+    struct log_parser *parser = scan->parser;
+    parser->n_keys = MIN(parser->n_keys, scan->n_keys);
+    if (parser->n_keys < scan->n_keys || parser->n_keys == MAX_REMEMBERED_KEYS ||
+        length > 8 * REMEMBERED_WORDS || scan->end - at < 8 * REMEMBERED_WORDS)
+        return;
+    struct remembered_key *known = &parser->keys[parser->n_keys++];
+    *known = (struct remembered_key){.length = length, .depth = depth, .key = key};
+    for (size_t i = 0; 8 * i < length; i++) {
+        known->masks[i] = UINT64_MAX >> 8 * (8 - MIN(length - 8 * i, 8));
+        known->words[i] = load_word(at + 8 * i) & known->masks[i];
+    }
+}
+
+static const char *scan_key(struct scan *scan, const char *at, size_t start, unsigned depth,
+                            struct piece *name, enum key *key)
+{
+    const char *colon;
+    if (is_remembered(scan, at, depth)) {
+        const struct remembered_key *known = &scan->parser->keys[scan->n_keys];
+        *name = (struct piece){at + 1, known->length - strlen("\"\":")};
+        *key = known->key;
+        colon = at + known->length - 1;
+    } else {
+        colon = scan_string(scan, at, name);
+        if (!colon || *colon != ':')
+            return NULL;
+        *key = path_key(&scan->path, start, *name);
+        remember(scan, at, colon + 1 - at, depth, *key);
+    }
+    scan->n_keys++;
+    return skip_space(colon + 1);
+}
+
 static const char *scan_members(struct scan *scan, const char *at, size_t start, unsigned depth)
 {
     if (*at == '}')
         return at + 1;
-    for (struct piece name, value; (at = scan_string(scan, at, &name)) && *at == ':';) {
-        at = skip_space(at + 1);
+    struct piece name, value;
+    for (enum key key; (at = scan_key(scan, at, start, depth, &name, &key));) {
         if (*at == '{' && depth < MAX_PLAIN_DEPTH) {
             path_append(&scan->path, start, name);
             at = scan_members(scan, at + 1, scan->path.length + 1, depth + 1);
@@ -121,7 +164,7 @@ static const char *scan_members(struct scan *scan, const char *at, size_t start,
         } else {
             at = *at == '"' ? scan_string(scan, at, &value) : scan_integer(scan, at, &value);
             if (at)
-                record_set(scan->record, path_key(&scan->path, start, name), value);
+                record_set(scan->record, key, value);
         }
         if (!at || *at != ',')
             return at && *at == '}' ? at + 1 : NULL;
@@ -157,19 +200,33 @@ static void take_members(const struct json_item *object, struct path *path, size
     }
 }
 
-const char *log_line_parse(struct json_tree *tree, char *text, size_t length, struct record *record)
+const char *log_line_parse(struct log_parser *parser, char *text, size_t length,
+                           struct record *record)
 {
-    struct scan scan = {.end = text + length, .record = record};
+    struct scan scan = {.end = text + length, .record = record, .parser = parser};
     record_reset(record);
     if (text[0] == '{' && scan_members(&scan, text + 1, 0, 0) == scan.end)
         return NULL;
 
     record_reset(record);
-    const struct json_item *root = json_tree_parse(tree, text, length);
+    const struct json_item *root = json_tree_parse(parser->tree, text, length);
     if (!root)
-        return json_tree_problem(tree, NULL);
+        return json_tree_problem(parser->tree, NULL);
     if (root->type != JSON_ITEM_OBJECT)
         return "it is not a JSON object";
     take_members(root, &scan.path, 0, record);
     return NULL;
+}
+
+struct log_parser *log_parser_new(void)
+{
+    struct log_parser *parser = g_new0(struct log_parser, 1);
+    parser->tree = json_tree_new();
+    return parser;
+}
+
+void log_parser_free(struct log_parser *parser)
+{
+    json_tree_free(parser->tree);
+    g_free(parser);
 }

@@ -3,9 +3,12 @@
 
 #include "record.h"
 
-#include "common/parse/json.h"
+struct log_parser;
+
+struct log_parser *log_parser_new(void);
+void log_parser_free(struct log_parser *parser);
 
 /* `text` ends with a NUL and may be rewritten. Returns NULL, or a static text that says what is
  * wrong. */
-const char *log_line_parse(struct json_tree *tree, char *text, size_t length,
+const char *log_line_parse(struct log_parser *parser, char *text, size_t length,
                            struct record *record);

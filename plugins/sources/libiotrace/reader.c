@@ -33,7 +33,7 @@ struct reader {
     call_sink sink;
     void *context;
     const char *place;
-    struct json_tree *tree;
+    struct log_parser *log_parser;
     struct record record;
 
     /* A point that makes no sense yet, perhaps because a file name holds a line end. */
@@ -178,7 +178,7 @@ void reader_add_line(struct reader *reader, char *text, size_t length, uint64_t 
     if (length > MAX_RECORD_LENGTH) {
         problem = "it is longer than 1 MiB";
     } else if (line.text[0] == '{') {
-        problem = log_line_parse(reader->tree, text + indent, line.length, &reader->record);
+        problem = log_line_parse(reader->log_parser, text + indent, line.length, &reader->record);
         problem = problem ? problem : deliver(reader);
     } else if (piece_starts_with(line, POINT_MEASUREMENT ",")) {
         start_point(reader, line, number);
@@ -264,7 +264,7 @@ struct reader *reader_new(struct pav_instance *self, struct decoder *decoder, ca
         .decoder = decoder,
         .sink = sink,
         .context = context,
-        .tree = json_tree_new(),
+        .log_parser = log_parser_new(),
         .held = g_string_new(NULL),
         .fragment = g_byte_array_new(),
         .records = self->host->counter(self, "records"),
@@ -277,7 +277,7 @@ void reader_free(struct reader *reader)
 {
     if (!reader)
         return;
-    json_tree_free(reader->tree);
+    log_parser_free(reader->log_parser);
     g_string_free(reader->held, TRUE);
     g_byte_array_unref(reader->fragment);
     sorter_free(reader->fragments);

@@ -1,7 +1,8 @@
 #include "record.h"
 
+#include "words.h"
+
 #include "common/io/call.h"
-#include "common/parse/number.h"
 
 #define NAME(text)                                                                                 \
     {                                                                                              \
@@ -95,13 +96,22 @@ void record_add_word(struct record *record, struct piece word)
 
 bool record_integer(const struct record *record, enum key key, int64_t *number)
 {
-    if (!record_has(record, key))
+    if (!record_has(record, key) || record->values[key].length == 0)
         return false;
-    struct piece piece = record->values[key];
-    struct pav_value value;
-    if (piece.length == 0 || number_scan(piece.text, piece.length, &value) != piece.length ||
-        (value.kind != PAV_INT && value.kind != PAV_UINT))
-        return false;
-    *number = value.as.i;
+    const char *at = record->values[key].text, *end = at + record->values[key].length;
+    bool negative = *at == '-' && end - at > 1;
+    uint64_t value = 0;
+    for (at += negative; end - at >= 8 && value <= UINT32_MAX; at += 8) {
+        if (word_find_non_digit(load_word(at)))
+            return false;
+        value = value * 100000000 + word_value(load_word(at));
+    }
+    for (; at < end; at++) {
+        unsigned digit = *at - '0';
+        if (digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    *number = (int64_t)(negative ? -value : value);
     return true;
 }

@@ -61,7 +61,8 @@ const char *key_name(enum key key);
 
 /* Takes an element of one of the record's arrays, such as "append". */
 void record_add_word(struct record *record, struct piece word);
-/* False, with `number` untouched, if the key is absent or holds no integer. */
+/* False, with `number` untouched, if the key is absent or holds no integer. One of 2^63 or more,
+ * as an inode number may be, wraps round. */
 bool record_integer(const struct record *record, enum key key, int64_t *number);
 
 static inline void record_reset(struct record *record)
