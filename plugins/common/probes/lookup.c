@@ -138,7 +138,8 @@ static const char *suggest(struct part *const *parts, guint n_parts, const char 
                 pav_guess_offer(&guess, last ? last + strlen("::") : name);
         }
     }
-    return guess.best;
+    /* Among thousands of short names, some are always close. */
+    return guess.distance <= MAX(strlen(pattern) / 3, 1) ? guess.best : NULL;
 }
 
 static void explain_absence(struct part *const *parts, guint n_parts, const char *pattern,

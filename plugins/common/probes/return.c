@@ -230,7 +230,8 @@ static char *describe_gaps(const GArray *matches, const GArray *endings)
                                    "such a call counts as over at the jump; compile it with "
                                    "-fno-optimize-sibling-calls to time all of it",
                                    name);
-        if (ending->unreadable && !g_str_has_prefix(name, "_"))
+        /* The code that starts and ends every program has no sizes, and interests nobody. */
+        if (ending->unreadable && !g_array_index(matches, struct match, i).function->unsized)
             return g_strdup_printf("`%s` cannot be disassembled, so its returns are left out",
                                    name);
     }

@@ -93,6 +93,11 @@ void cfi_rule_free(struct cfi_rule *rule)
     g_free(rule);
 }
 
+bool cfi_rule_is_signal_frame(const struct cfi_rule *rule)
+{
+    return rule->signal_frame;
+}
+
 bool cfi_rule_counts_from(const struct cfi_rule *rule, unsigned base, int64_t *distance)
 {
     const Dwarf_Op *first = rule->cfa.operations;

@@ -15,5 +15,6 @@ struct cfi_rule *cfi_rule_read(struct binary *binary, uint64_t address);
 void cfi_rule_free(struct cfi_rule *rule);
 
 enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *unwinder);
+bool cfi_rule_is_signal_frame(const struct cfi_rule *rule);
 /* Whether the caller's sp is this register plus a fixed distance. */
 bool cfi_rule_counts_from(const struct cfi_rule *rule, unsigned base, int64_t *distance);

@@ -90,6 +90,15 @@ static struct place *place_at(struct image *image, uint64_t offset)
     return *recent;
 }
 
+static const struct cfi_rule *rule_at(struct image *image, uint64_t offset)
+{
+    struct place *place = place_at(image, offset);
+    if (!place->has_rule_been_read && place->mapped)
+        place->rule = cfi_rule_read(image->binary, place->address);
+    place->has_rule_been_read = true;
+    return place->rule;
+}
+
 static const char *readable_name(struct image *image, const char *symbol)
 {
     if (!symbol)
@@ -110,6 +119,10 @@ static GArray *read_frames(struct image *image, const struct place *place)
         debug_scopes(image->binary, place->address, scopes);
         function = binary_function_at(image->binary, place->address);
     }
+    /* A signal handler returns to the very start of a function, which no call precedes. */
+    const struct cfi_rule *rule = function ? NULL : rule_at(image, place->offset);
+    if (rule && cfi_rule_is_signal_frame(rule))
+        function = binary_function_at(image->binary, place->address + 1);
     g_array_set_size(scopes, MAX(scopes->len, 1));
     /* The symbol table has the name that users know: "write" for DWARF's "__libc_write". */
     if (function)
@@ -137,15 +150,6 @@ void image_name(struct image *image, uint64_t offset, GArray *frames)
     if (!place->frames)
         place->frames = read_frames(image, place);
     g_array_append_vals(frames, place->frames->data, place->frames->len);
-}
-
-static const struct cfi_rule *rule_at(struct image *image, uint64_t offset)
-{
-    struct place *place = place_at(image, offset);
-    if (!place->has_rule_been_read && place->mapped)
-        place->rule = cfi_rule_read(image->binary, place->address);
-    place->has_rule_been_read = true;
-    return place->rule;
 }
 
 enum unwind_result image_unwind(struct image *image, uint64_t offset, struct unwinder *unwinder)

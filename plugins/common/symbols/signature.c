@@ -272,10 +272,10 @@ static void locate(Dwarf_Die *die, uint64_t entry, const struct arch *arch, bool
         (!placed || dwarf_whatform(&attribute) != DW_FORM_exprloc)) {
         parameter->on_stack = false;
         parameter->place = (uint16_t)number;
+    } else if (find_constant(die, location, length, &parameter->constant)) {
+        parameter->is_constant = true;
     } else if (!placed) {
-        parameter->is_constant = find_constant(die, location, length, &parameter->constant);
-        if (!parameter->is_constant)
-            parameter->size = 0;
+        parameter->size = 0;
     }
 }
 
@@ -310,6 +310,8 @@ static void add_parameter(struct reading *reading, Dwarf_Die *declared)
     struct parameter parameter = describe(&die);
     parameter.name = dwarf_diename(&die);
 
+    /* LLVM drops the unused arguments of a private function, which moves the others up. */
+    reading->cursor.used.unknown |= !dwarf_hasattr(&die, DW_AT_location);
     bool placed = assign(&reading->cursor, classify(&die, arch), &parameter);
     locate(&die, reading->entry, arch, placed, &parameter);
     struct signature *signature = reading->signature;
