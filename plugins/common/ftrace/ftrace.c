@@ -72,24 +72,16 @@ void ftrace_add_lane(struct ftrace *ftrace, struct lane *lane)
 
 /* ---- Reading a record ------------------------------------------------------------------------ */
 
-static inline uint64_t number_at(const struct ftrace *ftrace, const uint8_t *bytes, unsigned size)
-{
-    uint64_t number = 0;
-    memcpy((uint8_t *)&number + (G_BYTE_ORDER == G_BIG_ENDIAN ? sizeof number - size : 0), bytes,
-           size);
-    return ftrace->swapped ? GUINT64_SWAP_LE_BE(number) >> (64 - 8 * size) : number;
-}
-
 static int32_t tid_of(const struct ftrace *ftrace, const struct lane *lane)
 {
-    return (int32_t)number_at(ftrace, lane->data + TID_OFFSET, sizeof(int32_t));
+    return (int32_t)load_number(lane->data + TID_OFFSET, sizeof(int32_t), ftrace->swapped);
 }
 
 static struct kind *kind_of(struct ftrace *ftrace, const struct lane *lane)
 {
     if (lane->size < COMMON_SIZE)
         return NULL;
-    uint32_t id = (uint32_t)number_at(ftrace, lane->data, sizeof(uint16_t));
+    uint32_t id = (uint32_t)load_number(lane->data, sizeof(uint16_t), ftrace->swapped);
     if (!ftrace_kind(ftrace, id) && ftrace->discover)
         ftrace->discover(ftrace->context, id);
     return ftrace_kind(ftrace, id);
@@ -175,7 +167,8 @@ static void take_stack(struct ftrace *ftrace, const struct kind *kind, const str
     batch_extend_chain(ftrace->batch,
                        kind->meaning == USER_STACK ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL);
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t address = number_at(ftrace, lane->data + caller->offset + i * size, size);
+        uint64_t address =
+            load_number(lane->data + caller->offset + i * size, size, ftrace->swapped);
         if (!address || address == end_marker)
             break;
         batch_extend_chain(ftrace->batch, address);

@@ -6,6 +6,15 @@
 #include "common/symbols/symbols.h"
 #include "common/tracepoints/tracepoint.h"
 
+/* An unsigned number of 1, 2, 4 or 8 bytes. */
+static inline uint64_t load_number(const uint8_t *bytes, unsigned size, bool swapped)
+{
+    uint64_t number = 0;
+    memcpy((uint8_t *)&number + (G_BYTE_ORDER == G_BIG_ENDIAN ? sizeof number - size : 0), bytes,
+           size);
+    return swapped ? GUINT64_SWAP_LE_BE(number) >> (64 - 8 * size) : number;
+}
+
 /* One buffer, which has its records in time order. A source embeds this in a struct of its own. */
 struct lane {
     /* Moves on to the next record, and fills in the four members that follow. False if there is

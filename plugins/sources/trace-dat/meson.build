@@ -1,7 +1,7 @@
 plugins += {
   'name': 'trace-dat',
-  'sources': files('recording.c', 'storage.c', 'trace-dat.c'),
-  'dependencies': [common_ftrace, libtracecmd, libtraceevent],
+  'sources': files('buffer.c', 'index.c', 'recording.c', 'trace-dat.c'),
+  'dependencies': [common_ftrace, libtracecmd, libtraceevent, libzstd, zlib],
 }
 tests += {
   'name': 'trace-dat',

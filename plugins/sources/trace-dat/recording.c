@@ -1,17 +1,13 @@
 #include "recording.h"
 
+#include <glib/gstdio.h>
 #include <inttypes.h>
 #include <trace-cmd.h>
 #include <unistd.h>
 
-#include "storage.h"
+#include "buffer.h"
 
-/* One CPU of one instance. */
-struct buffer {
-    struct lane lane;
-    struct tracecmd_input *input;
-    struct tep_record *record;
-};
+#define COPY_SIZE (256 * 1024)
 
 struct format {
     char *name; /* "system:event" */
@@ -23,13 +19,13 @@ struct format {
 struct recording {
     struct pav_instance *self;
     const char *name;
-    struct storage storage;
-    GPtrArray *inputs; /* The top buffer's, then each instance's. */
+    int fd;
+    struct index index;
+    struct tracecmd_input *headers;
     struct tep_handle *tep;
     GArray *formats;
     GPtrArray *buffers;
     struct ftrace *ftrace;
-    guint n_unreadable;
 };
 
 /* ---- Formats --------------------------------------------------------------------------------- */
@@ -94,38 +90,7 @@ static void discover(void *context, uint32_t id)
     }
 }
 
-/* ---- Buffers --------------------------------------------------------------------------------- */
-
-static bool pull(struct lane *lane)
-{
-    struct buffer *buffer = (struct buffer *)lane;
-    tracecmd_free_record(buffer->record);
-    const struct tep_record *record = buffer->record = tracecmd_read_data(buffer->input, lane->cpu);
-    if (!record)
-        return false;
-    lane->time = (int64_t)record->ts;
-    lane->data = record->data;
-    lane->size = (uint32_t)MAX(record->size, 0);
-    lane->missed = record->missed_events;
-    return true;
-}
-
-static void buffer_free(gpointer buffer)
-{
-    tracecmd_free_record(((struct buffer *)buffer)->record);
-    g_free(buffer);
-}
-
-static void add_input(struct recording *recording, struct tracecmd_input *input)
-{
-    g_ptr_array_add(recording->inputs, input);
-    for (int cpu = 0; cpu < tep_get_cpus(recording->tep); cpu++) {
-        struct buffer *buffer = g_new(struct buffer, 1);
-        *buffer = (struct buffer){{.pull = pull, .cpu = cpu}, input};
-        g_ptr_array_add(recording->buffers, buffer);
-        ftrace_add_lane(recording->ftrace, &buffer->lane);
-    }
-}
+/* ---- Opening --------------------------------------------------------------------------------- */
 
 static const char *thread_name(void *tep, int32_t tid)
 {
@@ -142,7 +107,7 @@ static void describe_machine(struct recording *recording)
     const struct pav_run *run = recording->self->run;
     struct ftrace *ftrace = recording->ftrace;
     struct tep_handle *tep = recording->tep;
-    ftrace->swapped = tep_is_file_bigendian(tep) != (G_BYTE_ORDER == G_BIG_ENDIAN);
+    ftrace->swapped = recording->index.swapped;
     ftrace->long_size = tep_get_header_page_size(tep) == sizeof(uint32_t) ? 4 : 8;
     ftrace->discover = discover;
     ftrace->context = recording;
@@ -155,23 +120,50 @@ static void describe_machine(struct recording *recording)
     symbols_set_kernel_namer(ftrace->symbols, kernel_function, tep);
 }
 
-static bool read_headers(struct recording *recording)
+/* A trace.dat has its index at the end, so a pipe is first copied to a file with no name. */
+static bool open_seekable(struct recording *recording, const struct pav_file *file, GError **error)
 {
-    tracecmd_set_loglevel(TEP_LOG_NONE);
-    struct tracecmd_input *top =
-        tracecmd_open(recording->storage.path, TRACECMD_FL_LOAD_NO_PLUGINS);
-    if (!top)
-        return false;
-    recording->tep = tracecmd_get_tep(top);
-    describe_machine(recording);
-    list_formats(recording);
-    add_input(recording, top);
-    for (int i = 0; i < tracecmd_buffer_instances(top); i++) {
-        struct tracecmd_input *instance = tracecmd_buffer_instance_handle(top, i);
-        if (instance)
-            add_input(recording, instance);
-        recording->n_unreadable += !instance;
+    if (file->regular) {
+        recording->fd = dup(file->fd);
+        return true;
     }
+    g_autofree char *name = NULL;
+    recording->fd = g_file_open_tmp("pavcore-XXXXXX", &name, error);
+    if (recording->fd < 0)
+        return false;
+    g_unlink(name);
+
+    struct pav_instance *self = recording->self;
+    g_autofree char *bytes = g_malloc(COPY_SIZE);
+    int64_t size;
+    do
+        size = self->host->read(self, file, bytes, COPY_SIZE, -1);
+    while (size > 0 && write(recording->fd, bytes, (size_t)size) == size);
+    if (size)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_IO, "cannot copy it into %s: %s",
+                    g_get_tmp_dir(),
+                    size < 0 ? g_strerror((int)-size) : "set TMPDIR to a folder with more room");
+    return size == 0;
+}
+
+static bool read_headers(struct recording *recording, GError **error)
+{
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(recording->fd, FALSE, error);
+    if (!mapped ||
+        !index_read(&recording->index, (const uint8_t *)g_mapped_file_get_contents(mapped),
+                    g_mapped_file_get_length(mapped), error))
+        return false;
+
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", recording->fd);
+    tracecmd_set_loglevel(TEP_LOG_NONE);
+    recording->headers = tracecmd_open_head(path, TRACECMD_FL_LOAD_NO_PLUGINS);
+    if (!recording->headers) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "libtracecmd cannot read its formats; `trace-cmd dump --all -i FILE` shows how "
+                    "far they are intact");
+        return false;
+    }
+    recording->tep = tracecmd_get_tep(recording->headers);
     return true;
 }
 
@@ -180,24 +172,28 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
     struct recording *recording = g_new0(struct recording, 1);
     recording->self = self;
     recording->name = file->name;
-    recording->inputs = g_ptr_array_new();
     recording->formats = g_array_new(FALSE, FALSE, sizeof(struct format));
     g_array_set_clear_func(recording->formats, format_clear);
-    recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
+    recording->buffers = g_ptr_array_new_with_free_func((GDestroyNotify)buffer_free);
     recording->ftrace = ftrace_new(self, false);
 
     g_autoptr(GError) error = NULL;
-    if (!storage_open(&recording->storage, self, file, &error))
+    if (!open_seekable(recording, file, &error) || !read_headers(recording, &error)) {
         pav_fail(self, "%s: %s", file->name, error->message);
-    else if (!read_headers(recording))
-        pav_fail(self,
-                 "%s: libtracecmd cannot read its headers: it is damaged, or cut short at offset "
-                 "%" PRIu64 "; `trace-cmd dump -i FILE` shows how far it is intact",
-                 file->name, recording->storage.size);
-    else
-        return recording;
-    recording_close(recording);
-    return NULL;
+        recording_close(recording);
+        return NULL;
+    }
+    describe_machine(recording);
+    list_formats(recording);
+    const struct index *index = &recording->index;
+    for (guint i = 0; i < index->extents->len; i++) {
+        struct buffer *buffer =
+            buffer_new(recording->fd, index, &g_array_index(index->extents, struct extent, i),
+                       recording->ftrace->long_size);
+        g_ptr_array_add(recording->buffers, buffer);
+        ftrace_add_lane(recording->ftrace, &buffer->lane);
+    }
+    return recording;
 }
 
 void recording_close(struct recording *recording)
@@ -205,10 +201,10 @@ void recording_close(struct recording *recording)
     ftrace_free(recording->ftrace);
     g_ptr_array_unref(recording->buffers);
     g_array_unref(recording->formats);
-    for (guint i = recording->inputs->len; i-- > 0;)
-        tracecmd_close(recording->inputs->pdata[i]);
-    g_ptr_array_unref(recording->inputs);
-    storage_close(&recording->storage);
+    g_clear_pointer(&recording->headers, tracecmd_close);
+    g_clear_pointer(&recording->index.extents, g_array_unref);
+    if (recording->fd >= 0)
+        close(recording->fd);
     g_free(recording);
 }
 
@@ -220,13 +216,16 @@ static int32_t list_recorded(struct recording *recording, const char *pattern)
 {
     g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < recording->buffers->len; i++) {
-        struct buffer *buffer = recording->buffers->pdata[i];
-        while (pull(&buffer->lane))
-            g_hash_table_add(recorded, tep_find_event_by_record(recording->tep, buffer->record));
+        struct lane *lane = recording->buffers->pdata[i];
+        while (lane->pull(lane))
+            if (lane->size >= sizeof(uint16_t))
+                g_hash_table_add(recorded,
+                                 GUINT_TO_POINTER(load_number(lane->data, sizeof(uint16_t),
+                                                              recording->index.swapped)));
     }
     for (guint i = 0; i < recording->formats->len; i++) {
         struct format *format = format_at(recording, i);
-        if (g_hash_table_contains(recorded, format->parsed) &&
+        if (g_hash_table_contains(recorded, GINT_TO_POINTER(format->parsed->id)) &&
             pav_name_matches(pattern, format->name) && !declare(recording, format))
             return PAV_ERROR;
     }
@@ -261,18 +260,28 @@ void recording_suggest(struct recording *recording, struct pav_guess *guess)
     }
 }
 
+static void report_damage(const struct recording *recording)
+{
+    const char *damage = recording->index.missing_at ? "an instance is missing" : NULL;
+    uint64_t offset = recording->index.missing_at;
+    for (guint i = 0; i < recording->buffers->len; i++) {
+        const struct buffer *buffer = recording->buffers->pdata[i];
+        if (buffer->damage && (!damage || buffer->damage_at <= offset)) {
+            damage = buffer->damage;
+            offset = buffer->damage_at;
+        }
+    }
+    if (damage)
+        pav_log(recording->self, PAV_LOG_ERROR,
+                "%s: %s at offset %" PRIu64 "; all events that are intact were read",
+                recording->name, damage, offset);
+}
+
 static void report_problems(struct recording *recording)
 {
     struct pav_instance *self = recording->self;
     const struct ftrace *ftrace = recording->ftrace;
-    if (recording->storage.is_cut_short)
-        pav_log(self, PAV_LOG_ERROR,
-                "%s: cut short at offset %" PRIu64 "; the events before that were read",
-                recording->name, recording->storage.size);
-    else if (recording->n_unreadable)
-        pav_log(self, PAV_LOG_ERROR,
-                "%s: the buffers of %u instances are damaged, and were skipped", recording->name,
-                recording->n_unreadable);
+    report_damage(recording);
     if (ftrace->malformed)
         pav_log(self, PAV_LOG_ERROR,
                 "%s: skipped %" PRIu64 " records that match none of its formats", recording->name,

@@ -91,7 +91,39 @@ static void test_cut_short(void)
 
     outcome = run_pavcore("-i", "stub.dat");
     g_assert_cmpint(outcome->status, !=, 0);
-    assert_contains(outcome->err, "offset 3000");
+    assert_contains(outcome->err, "of 3000: it is damaged or cut short");
+}
+
+static void test_damaged_page(void)
+{
+    const char *path = public_recording();
+    if (!path)
+        return;
+    /* The length of the last page */
+    run_shell(format("cat '%s' >bad.dat; printf '\\377\\377' | "
+                     "dd of=bad.dat bs=1 seek=2433032 conv=notrunc",
+                     path));
+    const struct outcome *outcome = run_pavcore("-i", "bad.dat");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "a damaged page at offset 2433024");
+    g_assert_cmpint(int_at(outcome->stats, "events", "sched:sched_switch"), >, 500);
+}
+
+static void test_version_7(void)
+{
+    const char *path = public_recording();
+    if (!path || !need_program("trace-cmd"))
+        return;
+    const char *expected = run_pavcore("-i", path, "-r", "sched:sched_switch : json")->out;
+    assert_contains(expected, "next_comm");
+    const char *const compressions[] = {"none", "zstd"};
+    for (size_t i = 0; i < G_N_ELEMENTS(compressions); i++) {
+        assert_status(run_program("trace-cmd", "convert", "-i", path, "-o", "7.dat",
+                                  "--file-version", "7", "--compression", compressions[i]),
+                      0);
+        g_assert_cmpstr(run_pavcore("-i", "7.dat", "-r", "sched:sched_switch : json")->out, ==,
+                        expected);
+    }
 }
 
 /* All but the time and the CPU, which each recorder notes for itself. */
@@ -170,6 +202,8 @@ int main(int argc, char **argv)
     add_test("/trace-dat/names", test_names);
     add_test("/trace-dat/two-files", test_two_files);
     add_test("/trace-dat/cut-short", test_cut_short);
+    add_test("/trace-dat/damaged-page", test_damaged_page);
+    add_test("/trace-dat/version-7", test_version_7);
     add_test("/trace-dat/same-as-live", test_same_as_live);
     add_test("/trace-dat/version-6-instance", test_version_6_instance);
     add_test("/trace-dat/stacks", test_stacks);

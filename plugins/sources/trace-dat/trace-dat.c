@@ -1,6 +1,6 @@
 /* The trace-dat source: the recordings of trace-cmd. */
+#include "index.h"
 #include "recording.h"
-#include "storage.h"
 
 struct source {
     GPtrArray *recordings;

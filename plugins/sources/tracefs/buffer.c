@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <kbuffer.h>
 #include <unistd.h>
 
 uint64_t buffer_take_lost(struct buffer *buffer)
@@ -19,23 +18,17 @@ uint64_t buffer_take_lost(struct buffer *buffer)
 static bool pull(struct lane *lane)
 {
     struct buffer *buffer = (struct buffer *)lane;
-    unsigned long long time = 0;
-    void *record = buffer->has_page ? kbuffer_next_event(buffer->decoder, &time) : NULL;
-    bool after_loss = false;
-    while (!record) {
-        buffer->has_page = read(buffer->fd, buffer->page, buffer->page_size) > 0 &&
-                           kbuffer_load_subbuffer(buffer->decoder, buffer->page) == 0;
-        if (!buffer->has_page)
+    while (!page_next(&buffer->page, lane)) {
+        ssize_t size = read(buffer->fd, buffer->bytes, buffer->page_size);
+        if (size <= 0)
             return false;
-        after_loss |= kbuffer_missed_events(buffer->decoder) != 0;
-        record = kbuffer_read_event(buffer->decoder, &time);
+        page_load(&buffer->page, buffer->bytes, (size_t)size);
     }
     /* A full page has no room for the count, so it is taken from the statistics. */
-    int64_t missed = after_loss ? (int64_t)buffer_take_lost(buffer) : 0;
-    lane->missed = after_loss && !missed ? -1 : missed;
-    lane->time = (int64_t)time;
-    lane->data = record;
-    lane->size = (uint32_t)kbuffer_event_size(buffer->decoder);
+    if (lane->missed) {
+        uint64_t lost = buffer_take_lost(buffer);
+        lane->missed = lost ? (int64_t)lost : -1;
+    }
     return true;
 }
 
@@ -43,8 +36,7 @@ static void buffer_close(gpointer data)
 {
     struct buffer *buffer = data;
     close(buffer->fd);
-    kbuffer_free(buffer->decoder);
-    g_free(buffer->page);
+    g_free(buffer->bytes);
     g_free(buffer);
 }
 
@@ -64,14 +56,14 @@ GPtrArray *buffers_open(const struct instance *instance, GError **error)
             .instance = instance,
             .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
             .page_size = page_size,
+            .page = {.long_size = sizeof(long)},
         };
         if (buffer.fd < 0) {
             g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot open %s: %s", path,
                         g_strerror(errno));
             return NULL;
         }
-        buffer.decoder = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
-        buffer.page = g_malloc(page_size);
+        buffer.bytes = g_malloc(page_size);
         g_ptr_array_add(buffers, g_memdup2(&buffer, sizeof buffer));
     }
     return g_steal_pointer(&buffers);

@@ -1,17 +1,16 @@
 /* One CPU's trace buffer, read a page at a time. */
 #pragma once
 
-#include "common/ftrace/ftrace.h"
+#include "common/ftrace/page.h"
 #include "instance.h"
 
 struct buffer {
     struct lane lane;
     const struct instance *instance;
     int fd;
-    struct kbuffer *decoder;
-    uint8_t *page;
+    uint8_t *bytes;
     size_t page_size;
-    bool has_page;
+    struct page page;
     uint64_t lost; /* As far as it has been reported. */
 };
 

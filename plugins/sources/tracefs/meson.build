@@ -1,7 +1,7 @@
 plugins += {
   'name': 'tracefs',
   'sources': files('buffer.c', 'events.c', 'instance.c', 'mappings.c', 'tracefs.c'),
-  'dependencies': [common_ftrace, common_perf, common_probes, libtraceevent],
+  'dependencies': [common_ftrace, common_perf, common_probes],
 }
 workloads += {
   'name': 'writer-framed',
