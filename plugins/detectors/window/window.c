@@ -91,7 +91,7 @@ static int32_t declare_result(struct pav_instance *self, const struct pav_field 
         fields[FIELD_VALUE].kind = PAV_UINT;
     } else {
         fields[FIELD_VALUE].kind = PAV_NONE; /* Integers give integers. */
-        fields[FIELD_VALUE].unit = value->unit;
+        fields[FIELD_VALUE].unit = value ? value->unit : NULL;
     }
     if (self->by) {
         fields[FIELD_KEY] = key ? *key : (struct pav_field)PAV_FIELD(.name = self->by);
