@@ -10,11 +10,7 @@
 extern const struct html_asset report_assets[];
 
 static const struct view *const views[] = {
-    &metrics_view,
-    &findings_view,
-    &io_view,
-    &profile_view,
-    &tables_view,
+    &metrics_view, &findings_view, &io_view, &profile_view, &tables_view,
 };
 
 enum { N_VIEWS = G_N_ELEMENTS(views) };
