@@ -14,6 +14,19 @@
 
 enum { READ_SIZE = 64 * 1024, ERRORS_KEPT = 300, CANNOT_EXECUTE = 126 };
 
+/* The other user could read a secret in pavcore's environment, so little of it is passed on. */
+static GStrv environment_for(const struct passwd *user)
+{
+    static const char *const kept[] = {"PATH", "LANG", "LC_ALL", "TZ"};
+    GStrv environment = g_environ_setenv(NULL, "HOME", user->pw_dir, TRUE);
+    environment = g_environ_setenv(environment, "USER", user->pw_name, TRUE);
+    environment = g_environ_setenv(environment, "LOGNAME", user->pw_name, TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (g_getenv(kept[i]))
+            environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
+    return environment;
+}
+
 bool command_set_user(struct command *command, const char *user)
 {
     const struct passwd *entry = getpwnam(user);
@@ -26,9 +39,7 @@ bool command_set_user(struct command *command, const char *user)
     command->changes_user = entry->pw_uid != geteuid();
     command->uid = entry->pw_uid;
     command->gid = entry->pw_gid;
-    command->environment = g_environ_setenv(g_get_environ(), "HOME", entry->pw_dir, TRUE);
-    command->environment = g_environ_setenv(command->environment, "USER", entry->pw_name, TRUE);
-    command->environment = g_environ_setenv(command->environment, "LOGNAME", entry->pw_name, TRUE);
+    command->environment = environment_for(entry);
 
     g_autofree char *name = g_strdup(entry->pw_name);
     while (getgrouplist(name, command->gid, command->groups, &command->n_groups) < 0)

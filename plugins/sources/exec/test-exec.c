@@ -286,6 +286,9 @@ static void test_user(void)
 {
     if (!need_root())
         return;
+    g_setenv("TEST_SECRET", "42", TRUE);
+    g_assert_cmpint(count_findings(sample("command: printenv TEST_SECRET, count: 1, user: nobody")),
+                    ==, 0);
     g_assert_cmpfloat(field(sample("command: id -u, count: 1, user: nobody"), 0, "value"), ==,
                       65534);
     g_assert_cmpfloat(field(sample("command: id -G, count: 1, user: 65534"), 0, "value"), ==,
