@@ -191,10 +191,11 @@ static bool define_place(const struct probe *probe, const struct place *place, c
 static const char *remedy_for(int cause, const char *tracefs)
 {
     g_autofree char *path = g_build_filename(tracefs, "uprobe_events", NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+    if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 && errno == ENOENT)
         return "this kernel was built without CONFIG_UPROBE_EVENTS";
     if (cause == EACCES || cause == EPERM || cause == EROFS)
-        return "function probes need root, a writable tracefs and a kernel that is not locked down";
+        return "function probes need root (or CAP_DAC_OVERRIDE), a writable tracefs and a kernel "
+               "that is not locked down";
     return cause == ENOENT ? "the file has gone" : "tracefs's error_log has the kernel's reason";
 }
 
