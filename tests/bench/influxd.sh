@@ -23,12 +23,18 @@ log-enabled = false
 EOF
     touch influxd.log
     influxd run -config influxd.conf >influxd.log 2>&1 &
+    influxd=$!
     local listening='Listening on HTTP.*addr=(127.0.0.1:[0-9]+)'
     until [[ $(<influxd.log) =~ $listening ]]; do
-        kill -0 $!
+        kill -0 "$influxd"
         sleep 0.1
     done
     url=http://${BASH_REMATCH[1]}
+}
+
+# Its CPU seconds so far.
+influxd_cpu() {
+    awk -v ticks="$(getconf CLK_TCK)" '{ print ($14 + $15) / ticks }' "/proc/$influxd/stat"
 }
 
 # query STATEMENT: its first value, from the database `bench`.
