@@ -208,6 +208,24 @@ static const char *symbol_text(Elf *elf, size_t table_index, size_t symbol_index
     return elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
+GPtrArray *binary_imports(const struct binary *binary)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+            char *name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
+            if (name && symbol.st_shndx == SHN_UNDEF)
+                g_ptr_array_add(names, name);
+        }
+    }
+    return names;
+}
+
 const char *binary_import_at(const struct binary *binary, uint64_t slot)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {

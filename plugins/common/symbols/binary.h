@@ -37,6 +37,8 @@ GStrv binary_dynamic_strings(const struct binary *binary, int64_t tag);
 /* The dynamic loader that a program asks for, or NULL. */
 const char *binary_interpreter(const struct binary *binary);
 bool binary_has_section(const struct binary *binary, const char *name);
+/* A new list of the symbols that it leaves to the loader to find. */
+GPtrArray *binary_imports(const struct binary *binary);
 /* The symbol whose address the loader writes to this place, or NULL. */
 const char *binary_import_at(const struct binary *binary, uint64_t slot);
 /* Whether the code here is known to have something of its own on the stack. */
