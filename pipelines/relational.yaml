@@ -6,4 +6,8 @@
 version: 1
 detectors:
   - plugin: relational
-    actions: [alert]
+    actions: [alert, report]
+actions:
+  - plugin: report
+    path: pavcore-report.html
+    profile: false # A flame graph would show little but the probes.

@@ -95,7 +95,8 @@ static void read_link(struct reader *reader, const struct json_item *item, struc
         if (++link.kind == N_LINK_KINDS)
             return;
     }
-    link.slot = read_count(reader, item, "slot", link.kind == LINK_GUARD ? SIGN_POSITIVE : UINT8_MAX);
+    link.slot =
+        read_count(reader, item, "slot", link.kind == LINK_GUARD ? SIGN_POSITIVE : UINT8_MAX);
     link.other = link_names_context(&link) ? read_count(reader, item, "other", reader->n_contexts)
                                            : read_routine(reader, item, "other");
     link.count = read_count(reader, item, "count", MAX_COUNT);

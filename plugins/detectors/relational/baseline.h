@@ -12,8 +12,8 @@ struct saved_branch {
 };
 
 struct baseline {
-    char *program; /* NULL if it relates two events. */
-    char *zoomed;  /* A function's name, or NULL. */
+    char *program;    /* NULL if it relates two events. */
+    char *zoomed;     /* A function's name, or NULL. */
     GArray *branches; /* Of struct saved_branch. */
     struct census census;
 };

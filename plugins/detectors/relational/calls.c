@@ -7,13 +7,13 @@
 /* The kernel takes a time quadratic in an event's probes to define it, and about as long to close
  * an event as to define this many. */
 #define PROBES_PER_EVENT 1000
-/* A sample in the kernel this soon after a probe is taken to be the probe's own cost. */
-#define PROBE_COST (20 * PAV_MICROSECOND)
+/* On x86-64, the system call by which a return probe enters the kernel. */
+#define URETPROBE_SYSCALL "335"
 
 /* Every input has the thread in its first columns, and then fields of its own. */
 enum { COLUMN_PID = 1, COLUMN_TID, COLUMN_FIELDS };
-/* Follows the values of enum probe_kind. */
-#define INPUT_SAMPLES N_PROBE_KINDS
+/* What inputs deliver, besides the values of enum probe_kind. */
+enum { INPUT_SAMPLES = N_PROBE_KINDS, INPUT_SYSTEM_CALLS };
 
 struct calls {
     struct calls_plan plan;
@@ -74,6 +74,9 @@ struct calls *calls_new(struct pav_instance *self, const struct calls_plan *plan
     }
     uint32_t samples = add_input(calls, self, INPUT_SAMPLES, "cpu-clock", NULL);
     self->host->want(self, samples, "ip", PAV_ROLE_NONE, 0);
+    uint32_t system_calls =
+        add_input(calls, self, INPUT_SYSTEM_CALLS, "raw_syscalls:sys_enter", NULL);
+    self->host->require(self, system_calls, "id", PAV_NOT_EQUAL, URETPROBE_SYSCALL);
     return calls;
 }
 
@@ -99,11 +102,10 @@ static void take_entry(struct calls *calls, struct thread_id thread, const struc
     if (id >= calls->plan.program->entries->len)
         return;
     struct call call = {&calls->callees[id], field(batch, row, ENTRY_SP),
-                        field(batch, row, ENTRY_RETURN_ADDRESS)};
+                        field(batch, row, ENTRY_IP), field(batch, row, ENTRY_RETURN_ADDRESS)};
     for (unsigned i = 0; i < KEY_ARGUMENTS; i++)
         call.arguments[i] = field(batch, row, ENTRY_ARGUMENTS + i);
-    calls->load_offset =
-        field(batch, row, ENTRY_IP) - executable_entry(calls->plan.program, id)->function->address;
+    calls->load_offset = call.ip - executable_entry(calls->plan.program, id)->function->address;
     bool placed = tracker_enter(calls->tracker, thread, batch->times[row], &call);
     pav_count(placed ? calls->counted : calls->unplaced, 1);
 }
@@ -113,8 +115,7 @@ static void take_sample(struct calls *calls, struct thread_id thread, int64_t ti
     uint32_t routine = executable_routine_at(calls->plan.program, ip - calls->load_offset);
     if (routine != ROUTINE_NONE && !routines_at(calls->plan.routines, routine)->probed[BAD])
         ++*census_unprobed(calls->census, routine);
-    bool in_kernel = ip > INT64_MAX;
-    tracker_sample(calls->tracker, thread, time, in_kernel ? PROBE_COST : 0);
+    tracker_sample(calls->tracker, thread, time, ip, routine != ROUTINE_NONE);
 }
 
 void calls_take(struct calls *calls, const struct pav_batch *batch, uint32_t row)
@@ -133,6 +134,9 @@ void calls_take(struct calls *calls, const struct pav_batch *batch, uint32_t row
     case PROBE_BRANCH:
         zoom_count(calls->plan.zoom, calls->census, field(batch, row, BRANCH_ID),
                    field(batch, row, BRANCH_FLAGS));
+        return;
+    case INPUT_SYSTEM_CALLS:
+        tracker_enter_kernel(calls->tracker, thread);
         return;
     default:
         take_sample(calls, thread, batch->times[row], field(batch, row, 0));

@@ -16,7 +16,8 @@ static void warn_of_few_samples(const struct study *study, const struct diagnosi
     if (relation->event == CONTEXT_ROOT) {
         pav_log(study->self, PAV_LOG_WARNING,
                 "too few samples to compare the runs: a relation needs %d references in each; "
-                "give both runs more work", MIN_REFERENCES);
+                "give both runs more work",
+                MIN_REFERENCES);
         return;
     }
     g_autofree char *ratio = wording_ratio(&(struct wording){study, comparison}, relation);
@@ -112,5 +113,6 @@ void caveats_of_run(const struct study *study)
     if (study->online && online_compared(study->online) == 0)
         pav_log(self, PAV_LOG_WARNING,
                 "too few samples: the run ended while it was still learning; let it run longer, or "
-                "compare two runs with %s.save and %s.baseline", self->name, self->name);
+                "compare two runs with %s.save and %s.baseline",
+                self->name, self->name);
 }

@@ -12,7 +12,8 @@ struct outcome_count {
 struct census {
     struct tree tree;
     GArray *branches; /* Of struct outcome_count, by the branch's number in this build. */
-    GArray *unprobed; /* Of uint64_t, by routine: the samples that fell in it for lack of a probe. */
+    GArray
+        *unprobed; /* Of uint64_t, by routine: the samples that fell in it for lack of a probe. */
     uint64_t events;
     uint64_t lost;
 };

@@ -139,3 +139,17 @@ bool relation_rose(const struct comparison *comparison, const struct relation *r
 {
     return relation->effect >= comparison->min_effect && relation->z >= MIN_Z;
 }
+
+static uint32_t reference_routine(const struct comparison *comparison,
+                                  const struct relation *relation)
+{
+    if (relation->kind == RELATION_BACKWARD)
+        return relation->reference;
+    return comparison_at(comparison, BAD, relation->reference)->routine;
+}
+
+uint64_t relation_identity(const struct comparison *comparison, const struct relation *relation)
+{
+    uint64_t event = comparison_at(comparison, BAD, relation->event)->routine;
+    return (uint64_t)relation->kind << 62 | event << 31 | reference_routine(comparison, relation);
+}

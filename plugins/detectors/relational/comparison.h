@@ -70,3 +70,5 @@ struct fraction {
 
 struct fraction relation_fraction(const struct comparison *comparison,
                                   const struct relation *relation, enum run run);
+/* Equal for relations of one kind between the same functions, in any comparison of one run. */
+uint64_t relation_identity(const struct comparison *comparison, const struct relation *relation);

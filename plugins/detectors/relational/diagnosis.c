@@ -5,9 +5,9 @@
 #include "ranking.h"
 #include "thresholds.h"
 
-/* So many samples are spread evenly over all calls, which gives a run too short to be sampled a
- * weight for each of them. */
-#define PRIOR_SAMPLES 2.0
+/* Short calls are hardly ever sampled, so each call is given this part of a sample: about 100 ns.
+ */
+#define PRIOR_SAMPLES 1e-4
 /* Calls count as slower from this factor on; a busy machine alone can come close to it. */
 #define MIN_SLOWDOWN 2.0
 
@@ -35,7 +35,7 @@ static struct usage *usage_of(const struct tree *tree, uint32_t n_routines)
 
 /* Marks the routines to see through: those that only one run probed, and drivers that only one run
  * went through, such as main when the other attached later. */
-static bool *choose_hidden(const struct question *question, bool keep_new)
+static bool *choose_hidden(const struct question *question)
 {
     uint32_t count = routines_count(question->routines);
     g_autofree struct usage *good = usage_of(&question->runs[GOOD]->tree, count);
@@ -43,14 +43,31 @@ static bool *choose_hidden(const struct question *question, bool keep_new)
     bool *hidden = g_new0(bool, count);
     for (uint32_t i = 1; i < count; i++) {
         const struct routine *routine = routines_at(question->routines, i);
-        if (keep_new && !routine->built[GOOD])
-            continue;
-        bool one_sided = MIN(good[i].calls, bad[i].calls) == 0 &&
-                         MAX(good[i].calls, bad[i].calls) < MIN_REFERENCES;
-        hidden[i] = routine->probed[GOOD] != routine->probed[BAD] ||
-                    (one_sided && i != question->symptom);
+        double most = MAX(good[i].calls, bad[i].calls);
+        bool one_sided = MIN(good[i].calls, bad[i].calls) == 0 && most > 0 && most < MIN_REFERENCES;
+        hidden[i] =
+            routine->probed[GOOD] != routine->probed[BAD] || (one_sided && i != question->symptom);
     }
     return hidden;
+}
+
+static uint32_t visible_caller(const struct tree *tree, uint32_t context, const bool *hidden)
+{
+    while (hidden[tree_at(tree, context)->routine])
+        context = tree_at(tree, context)->parent;
+    return tree_at(tree, context)->routine;
+}
+
+static void reveal_new_callees(bool *hidden, const struct question *question, uint32_t caller)
+{
+    const struct tree *tree = &question->runs[BAD]->tree;
+    g_autofree bool *was_hidden = g_memdup2(hidden, routines_count(question->routines));
+    for (uint32_t i = 1; i < tree_size(tree); i++) {
+        uint32_t routine = tree_at(tree, i)->routine;
+        if (!routines_at(question->routines, routine)->built[GOOD] &&
+            visible_caller(tree, i, was_hidden) == caller)
+            hidden[routine] = false;
+    }
 }
 
 /* A symptom that one build has inlined is represented by its callers. */
@@ -59,12 +76,8 @@ static void weigh_callers(double *costs, const struct question *question, const 
     for (enum run run = GOOD; run < N_RUNS; run++) {
         const struct tree *tree = &question->runs[run]->tree;
         for (uint32_t i = 1; i < tree_size(tree); i++) {
-            const struct context *caller = tree_at(tree, i);
-            if (caller->routine != question->symptom)
-                continue;
-            while (hidden[caller->routine])
-                caller = tree_at(tree, caller->parent);
-            costs[caller->routine] = 1;
+            if (tree_at(tree, i)->routine == question->symptom)
+                costs[visible_caller(tree, i, hidden)] = 1;
         }
     }
 }
@@ -77,11 +90,8 @@ static void weigh_by_time(double *costs, const struct question *question,
     if (question->timings)
         add_usage(usage, question->timings);
 
-    double calls = 1;
     for (uint32_t i = 1; i < comparison->n_routines; i++)
-        calls += usage[i].calls;
-    for (uint32_t i = 1; i < comparison->n_routines; i++)
-        costs[i] = usage[i].samples / fmax(usage[i].calls, 1) + PRIOR_SAMPLES / calls;
+        costs[i] = usage[i].samples / fmax(usage[i].calls, 1) + PRIOR_SAMPLES;
 }
 
 /* Looks for time that counting calls cannot explain. */
@@ -110,10 +120,13 @@ static void find_slower(struct diagnosis *diagnosis)
     }
 }
 
-static struct diagnosis *examine(const struct question *question, bool keep_new)
+/* Functions that are new in this build are seen only if `suspect` calls them. */
+static struct diagnosis *examine(const struct question *question, uint32_t suspect)
 {
     uint32_t count = routines_count(question->routines);
-    g_autofree bool *hidden = choose_hidden(question, keep_new);
+    g_autofree bool *hidden = choose_hidden(question);
+    if (suspect != ROUTINE_NONE)
+        reveal_new_callees(hidden, question, suspect);
     g_autofree double *costs = g_new0(double, count);
     struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
     comparison_init(&diagnosis->comparison, question->runs[GOOD], question->runs[BAD], count,
@@ -139,13 +152,13 @@ static bool blames_new_routine(const struct diagnosis *diagnosis, const struct r
 
 struct diagnosis *diagnose(const struct question *question)
 {
-    g_autoptr(Diagnosis) shared = examine(question, false);
+    g_autoptr(Diagnosis) shared = examine(question, ROUTINE_NONE);
     if (shared->verdict == VERDICT_ROOT_CAUSE || shared->slower == ROUTINE_NONE)
         return g_steal_pointer(&shared);
 
     /* A function that only the new build has may just have stopped being inlined. It is new work
      * only if its caller, with it included, has become slower. */
-    g_autoptr(Diagnosis) with_new = examine(question, true);
+    g_autoptr(Diagnosis) with_new = examine(question, shared->slower);
     if (blames_new_routine(with_new, question->routines))
         return g_steal_pointer(&with_new);
     return g_steal_pointer(&shared);

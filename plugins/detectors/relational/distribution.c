@@ -82,9 +82,9 @@ void distribution_publish(const struct wording *wording, const struct cause *cau
         for (unsigned i = 0; i < distribution.n_categories; i++)
             total += distribution.counts[run][i];
         for (unsigned i = 0; i < distribution.n_categories; i++) {
-            struct pav_value row[] = {pav_text(run == GOOD ? "good" : "bad"),
-                                      pav_text(distribution.labels[i]),
-                                      pav_float(100 * distribution.counts[run][i] / fmax(total, 1))};
+            struct pav_value row[] = {
+                pav_text(run == GOOD ? "good" : "bad"), pav_text(distribution.labels[i]),
+                pav_float(100 * distribution.counts[run][i] / fmax(total, 1))};
             g_array_append_vals(values, row, G_N_ELEMENTS(row));
         }
     }

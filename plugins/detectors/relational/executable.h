@@ -21,7 +21,8 @@ struct executable *executable_open(const char *path, struct routines *routines, 
 /* Takes NULL. */
 void executable_free(struct executable *program);
 
-static inline const struct entry_point *executable_entry(const struct executable *program, guint index)
+static inline const struct entry_point *executable_entry(const struct executable *program,
+                                                         guint index)
 {
     return &g_array_index(program->entries, struct entry_point, index);
 }

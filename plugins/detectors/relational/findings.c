@@ -5,8 +5,9 @@
 #include "distribution.h"
 
 #define MAX_DETAILS 16
-#define MAX_COMPANIONS 4
+#define MAX_COMPANIONS 6
 #define MAX_OTHER_BRANCHES 3
+#define SAME_INPUT 0.005 /* As the logarithm of its growth. */
 
 /* A finding that is being put together. */
 struct draft {
@@ -90,8 +91,9 @@ static void put_share(struct draft *draft, const struct wording *wording, const 
 
     guint count = cause->in_step->len;
     for (guint i = 0; i < MIN(count, MAX_COMPANIONS); i++)
-        g_string_append_printf(draft->message, "%s%s", i == 0 ? "\nIn step with it: " : ", ",
-                               study_name(draft->study, g_array_index(cause->in_step, uint32_t, i)));
+        g_string_append_printf(
+            draft->message, "%s%s", i == 0 ? "\nIn step with it: " : ", ",
+            study_name(draft->study, g_array_index(cause->in_step, uint32_t, i)));
     if (count > MAX_COMPANIONS)
         g_string_append_printf(draft->message, " and %u more", count - MAX_COMPANIONS);
     if (count > 0)
@@ -101,8 +103,12 @@ static void put_share(struct draft *draft, const struct wording *wording, const 
 static void put_entry(struct draft *draft, const struct wording *wording, const struct walk *walk)
 {
     add_value(draft, "input_growth", pav_float(exp(walk->input)));
-    g_string_append_printf(draft->message, "%s times as large: %s went from %.0f to %.0f%s.",
-                           figure(exp(walk->input)).text, wording_context(wording, walk->entry),
+    g_autofree char *size =
+        fabs(walk->input) < SAME_INPUT
+            ? g_strdup("the same")
+            : g_strconcat(figure(exp(walk->input)).text, " times as large", NULL);
+    g_string_append_printf(draft->message, "%s: %s went from %.0f to %.0f%s.", size,
+                           wording_context(wording, walk->entry),
                            comparison_calls(wording->comparison, GOOD, walk->entry),
                            comparison_calls(wording->comparison, BAD, walk->entry),
                            draft->study->pair ? "" : " calls");
@@ -159,7 +165,8 @@ static void report_input(const struct wording *wording, const struct diagnosis *
     add_value(&draft, "symptom", pav_text(wording_context(wording, walk->symptom)));
     add_value(&draft, "share", pav_float(diagnosis->input_share));
 
-    g_string_append(draft.message, "More input: no relation rose enough to matter.\nThe input was ");
+    g_string_append(draft.message,
+                    "More input: no relation rose enough to matter.\nThe input was ");
     put_entry(&draft, wording, walk);
     if (wording->study->program) {
         g_autofree char *place = wording_place(wording, walk->entry);
@@ -226,12 +233,14 @@ unsigned findings_report(const struct study *study, const struct question *quest
     if (!study->zoom)
         return count;
 
-    g_autoptr(GArray) changes = zoom_changes(study->zoom, question->runs[GOOD], question->runs[BAD]);
+    g_autoptr(GArray) changes =
+        zoom_changes(study->zoom, question->runs[GOOD], question->runs[BAD]);
     if (changes->len > 0)
         report_branches(study, changes, ++count);
     else
         pav_log(study->self, PAV_LOG_SUMMARY,
                 "no branch of %s changed its outcome; a decision that was compiled without a jump "
-                "cannot be seen", study_name(study, study->zoom->routine));
+                "cannot be seen",
+                study_name(study, study->zoom->routine));
     return count;
 }

@@ -4,6 +4,7 @@ relational_analysis = declare_dependency(
     [
       'baseline-read.c',
       'baseline-write.c',
+      'cause.c',
       'census.c',
       'comparison.c',
       'diagnosis.c',
@@ -52,3 +53,23 @@ if sqlite.found()
     'dependencies': [sqlite, libm],
   }
 endif
+workloads += {'name': 'store', 'sources': files('workloads/store.c')}
+workloads += {'name': 'store-second', 'sources': files('workloads/store.c'), 'args': ['-DSECOND_BUILD']}
+workloads += {'name': 'retries', 'sources': files('workloads/retries.cpp')}
+
+tests += {
+  'name': 'relational-analysis',
+  'sources': files('test-analysis.c'),
+  'dependencies': [relational_analysis],
+  'plugins': ['relational'],
+}
+tests += {
+  'name': 'relational',
+  'sources': files('test-relational.c'),
+  'plugins': ['relational', 'perf', 'table', 'latency', 'report'],
+}
+tests += {
+  'name': 'relational-samples',
+  'sources': files('test-samples.c'),
+  'plugins': ['relational', 'perf', 'report'],
+}

@@ -7,8 +7,8 @@
 /* Trees deepen and caches overflow as input grows, so relations may rise by this power of its
  * growth and still be put down to it. */
 #define INPUT_ALLOWANCE 0.5
-/* Extra calls that agree this closely come from the same rounds of one loop. */
-#define IN_STEP_TOLERANCE 0.05
+/* Causes have to explain this part of all the work, and not just of what is extra. */
+#define MIN_WORK 0.05
 /* A driver that one call ran this often looks more like a request than like a phase. */
 #define MIN_ROUNDS 5
 
@@ -31,74 +31,16 @@ struct ranking {
     double most_untested;
 };
 
-/* ---- Causes ---------------------------------------------------------------------------------- */
-
-static void cause_free(void *data)
+static void credit_cause(struct ranking *ranking, const struct walk *walk, guint step, double work)
 {
-    struct cause *cause = data;
-    g_array_unref(cause->relations);
-    g_array_unref(cause->in_step);
-    walk_clear(&cause->walk);
-    g_free(cause);
-}
-
-static uint32_t reference_routine(const struct comparison *comparison,
-                                  const struct relation *relation)
-{
-    if (relation->kind == RELATION_BACKWARD)
-        return relation->reference;
-    return comparison_at(comparison, BAD, relation->reference)->routine;
-}
-
-uint64_t relation_identity(const struct comparison *comparison, const struct relation *relation)
-{
-    uint64_t event = comparison_at(comparison, BAD, relation->event)->routine;
-    return (uint64_t)relation->kind << 62 | event << 31 | reference_routine(comparison, relation);
-}
-
-struct fraction cause_fraction(const struct cause *cause, const struct comparison *comparison,
-                               enum run run)
-{
-    struct fraction sum = {0};
-    for (guint i = 0; i < cause->relations->len; i++) {
-        struct fraction one =
-            relation_fraction(comparison, &g_array_index(cause->relations, struct relation, i), run);
-        sum.events += one.events;
-        sum.references += one.references;
-    }
-    return sum;
-}
-
-static struct cause *cause_for(struct ranking *ranking, const struct relation *relation)
-{
-    uint64_t identity = relation_identity(ranking->comparison, relation);
+    uint64_t identity = relation_identity(ranking->comparison, walk_step(walk, step));
     struct cause *cause = g_hash_table_lookup(ranking->causes, &identity);
     if (!cause) {
-        cause = g_new0(struct cause, 1);
-        cause->relations = g_array_new(FALSE, FALSE, sizeof(struct relation));
-        cause->in_step = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        cause = cause_new();
         g_hash_table_insert(ranking->causes, g_memdup2(&identity, sizeof identity), cause);
         g_ptr_array_add(ranking->diagnosis->causes, cause);
     }
-    for (guint i = 0; i < cause->relations->len; i++) {
-        if (g_array_index(cause->relations, struct relation, i).event == relation->event)
-            return cause;
-    }
-    g_array_append_vals(cause->relations, relation, 1);
-    return cause;
-}
-
-static void credit_cause(struct ranking *ranking, const struct walk *walk, guint step, double work)
-{
-    struct cause *cause = cause_for(ranking, walk_step(walk, step));
-    cause->work += work;
-    if (cause->walk.steps && work <= cause->walk_work)
-        return;
-    walk_clear(&cause->walk);
-    cause->walk = *walk;
-    cause->walk.steps = g_array_copy(walk->steps);
-    cause->step = step;
-    cause->walk_work = work;
+    cause_credit(cause, walk, step, work);
 }
 
 /* ---- One walk -------------------------------------------------------------------------------- */
@@ -189,57 +131,10 @@ static void weigh_walk(struct ranking *ranking, const struct walk *walk, double 
 
 /* ---- The verdict ----------------------------------------------------------------------------- */
 
-static int compare_causes(const void *a, const void *b)
-{
-    double left = (*(struct cause *const *)a)->work;
-    double right = (*(struct cause *const *)b)->work;
-    return (left < right) - (left > right);
-}
-
-static double extra_calls(const struct cause *cause, const struct comparison *comparison)
-{
-    struct fraction good = cause_fraction(cause, comparison, GOOD);
-    struct fraction bad = cause_fraction(cause, comparison, BAD);
-    return bad.events - bad.references * good.events / good.references;
-}
-
-static bool are_in_step(const struct comparison *comparison, const struct cause *leader,
-                        const struct cause *other)
-{
-    const struct relation *left = cause_relation(leader);
-    const struct relation *right = cause_relation(other);
-    if (left->kind != right->kind || left->kind == RELATION_BACKWARD ||
-        left->reference != right->reference)
-        return false;
-    /* A loop may call something twice in each round. */
-    double times = extra_calls(other, comparison) / extra_calls(leader, comparison);
-    times = fmax(times, 1 / times);
-    return times < 4.5 && fabs(times / round(times) - 1) <= IN_STEP_TOLERANCE;
-}
-
-/* The calls in the body of one loop are one cause, named after the costliest of them. */
-static void join_causes_in_step(GPtrArray *causes, const struct comparison *comparison)
-{
-    for (guint i = 0; i < causes->len; i++) {
-        struct cause *leader = causes->pdata[i];
-        for (guint j = i + 1; j < causes->len; j++) {
-            const struct cause *other = causes->pdata[j];
-            if (!are_in_step(comparison, leader, other))
-                continue;
-            uint32_t routine = comparison_at(comparison, BAD, cause_relation(other)->event)->routine;
-            g_array_append_val(leader->in_step, routine);
-            leader->work += other->work;
-            g_ptr_array_remove_index(causes, j--);
-        }
-    }
-}
-
 static void keep_great_causes(const struct ranking *ranking)
 {
     GPtrArray *causes = ranking->diagnosis->causes;
-    g_ptr_array_sort(causes, compare_causes);
-    join_causes_in_step(causes, ranking->comparison);
-    g_ptr_array_sort(causes, compare_causes);
+    causes_arrange(causes, ranking->comparison);
 
     guint kept = 0;
     double explained = 0;
@@ -251,7 +146,7 @@ static void keep_great_causes(const struct ranking *ranking)
         explained += cause->work;
     }
     /* A large share of next to nothing is no finding. */
-    g_ptr_array_set_size(causes, explained >= MIN_SHARE * ranking->total ? (gint)kept : 0);
+    g_ptr_array_set_size(causes, explained >= MIN_WORK * ranking->total ? (gint)kept : 0);
 }
 
 static int compare_votes(const void *a, const void *b)

@@ -85,11 +85,10 @@ static void relational_lost(struct pav_instance *self, const struct pav_loss *lo
 static int32_t save_baseline(const struct study *study, const char *path)
 {
     if (study->census.events == 0)
-        return pav_fail_option(study->self, "save",
-                               "%s was not written: there was nothing to count, as %s never %s", path,
-                               study->pair ? pav_option_text(study->self, "reference")
-                                           : study->program->path,
-                               study->pair ? "occurred" : "called a probed function");
+        return pav_fail_option(
+            study->self, "save", "%s was not written: there was nothing to count, as %s never %s",
+            path, study->pair ? pav_option_text(study->self, "reference") : study->program->path,
+            study->pair ? "occurred" : "called a probed function");
     struct output_file file = {0};
     int32_t status = output_file_open(&file, study->self, path, false);
     if (status == PAV_OK) {

@@ -27,8 +27,9 @@ static int32_t load_baseline(struct study *study)
     g_autoptr(GError) error = NULL;
     study->baseline = baseline_load(path, &study->routines, &error);
     if (!study->baseline)
-        return pav_fail_option(self, "baseline", "%s: %s; make one from a good run with --set %s.save=%s",
-                               path, error->message, self->name, path);
+        return pav_fail_option(self, "baseline",
+                               "%s: %s; make one from a good run with --set %s.save=%s", path,
+                               error->message, self->name, path);
     return PAV_OK;
 }
 
@@ -68,14 +69,18 @@ static int32_t open_program(struct study *study)
     g_autoptr(GError) error = NULL;
     study->program = executable_open(path, &study->routines, &error);
     if (!study->program)
-        return pav_fail(self, "%s; if it only starts the real program, name that with --set %s.program=PATH",
-                        error->message, self->name);
+        return pav_fail(
+            self, "%s; if it only starts the real program, name that with --set %s.program=PATH",
+            error->message, self->name);
     if (binary_arch(study->program->binary) != arch_native() || !arch_native())
         return pav_fail(self, "%s is for a processor whose calls pavcore cannot probe here", path);
     /* What a library exports can be enough, for someone who asks for that library. */
     if (study->program->entries->len == 0 || (binary_is_stripped(study->program->binary) && !named))
-        return pav_fail(self, "%s is stripped, so its functions cannot be found; use a build with "
-                              "symbols, or install its debug package", path);
+        return pav_fail(self,
+                        "%s is stripped, so its functions cannot be found; use a build with "
+                        "symbols, or install its debug package. If it only starts the real "
+                        "program, name that with --set %s.program=PATH",
+                        path, self->name);
     return PAV_OK;
 }
 
@@ -84,8 +89,10 @@ static int32_t check_kinship(struct study *study)
     struct pav_instance *self = study->self;
     const char *path = pav_option_text(self, "baseline");
     if (!study->baseline->program)
-        return pav_fail_option(self, "baseline", "%s relates two events; name the same `event` "
-                               "and `reference` as when it was saved", path);
+        return pav_fail_option(self, "baseline",
+                               "%s relates two events; name the same `event` "
+                               "and `reference` as when it was saved",
+                               path);
 
     uint32_t counts[N_RUNS] = {0};
     uint32_t common = 0;
@@ -150,9 +157,11 @@ static int32_t import_branches(struct study *study, const char *name)
         return pav_fail_option(self, "zoom",
                                "the baseline has not counted the branches of %s; rerun the good "
                                "case with --set %s.zoom=%s --set %s.save=%s, and then this one",
-                               name, self->name, name, self->name, pav_option_text(self, "baseline"));
+                               name, self->name, name, self->name,
+                               pav_option_text(self, "baseline"));
     for (guint i = 0; i < baseline->branches->len; i++) {
-        const struct saved_branch *saved = &g_array_index(baseline->branches, struct saved_branch, i);
+        const struct saved_branch *saved =
+            &g_array_index(baseline->branches, struct saved_branch, i);
         zoom_import(study->zoom, &baseline->census, saved->mark, saved->count);
     }
     return PAV_OK;
@@ -182,8 +191,10 @@ static int32_t choose_functions(struct study *study)
                                   .reuse = study->baseline != NULL};
     uint32_t chosen = select_probes(&selection, study->program, &study->routines);
     if (chosen == 0)
-        return pav_fail_option(self, "functions", "no function of %s is left to probe; widen "
-                               "`functions` or narrow `exclude`", study->program->path);
+        return pav_fail_option(self, "functions",
+                               "no function of %s is left to probe; widen "
+                               "`functions` or narrow `exclude`",
+                               study->program->path);
     pav_count(self->host->counter(self, "functions"), chosen);
     pav_log(self, PAV_LOG_PLAN, "probes %u functions of %s", chosen, study->program->path);
     return PAV_OK;
@@ -197,14 +208,16 @@ static int32_t request_calls(struct study *study)
         unsigned slot;
         g_autofree char *function = key_parse(*key, &slot);
         if (!function)
-            return pav_fail_option(self, "keys", "\"%s\" is not FUNCTION.argN or FUNCTION.ret", *key);
+            return pav_fail_option(self, "keys", "\"%s\" is not FUNCTION.argN or FUNCTION.ret",
+                                   *key);
     }
     const char *returns = pav_option_text(self, "returns");
     struct calls_plan plan = {study->program, &study->routines, study->zoom, keys};
     plan.probe_instructions = strcmp(returns, "auto") == 0 ? executable_may_unwind(study->program)
                                                            : strcmp(returns, "instructions") == 0;
     pav_log(self, PAV_LOG_PLAN, "sees returns %s",
-            plan.probe_instructions ? "at the return instructions" : "through the kernel's trampoline");
+            plan.probe_instructions ? "at the return instructions"
+                                    : "through the kernel's trampoline");
     study->calls = calls_new(self, &plan, &study->census);
     return PAV_OK;
 }

@@ -5,6 +5,9 @@
 
 #define MAX_THREADS 8192
 #define MAX_DEPTH 65536
+/* Generous bounds on how long a probe takes, in nanoseconds, and how far it is felt, in bytes. */
+#define PROBE_DURATION 40000
+#define PROBE_SKID 16
 
 struct held_key {
     uint64_t value;
@@ -34,6 +37,8 @@ struct frame {
 struct thread {
     struct thread_id id;
     int64_t last_event;
+    uint64_t resumed_at;   /* The address at which it went on after that, */
+    bool made_system_call; /* and whether it has made one since. */
     uint32_t depth;
     GArray *frames;
     GList by_use;
@@ -143,6 +148,7 @@ static struct thread *touch_thread(struct tracker *tracker, struct thread_id id,
     }
     thread->id = id;
     thread->last_event = time;
+    thread->made_system_call = false;
     return thread;
 }
 
@@ -241,8 +247,9 @@ static bool is_tail_call(const struct thread *thread, const struct call *call)
 
 static void pop_finished(struct tracker *tracker, struct thread *thread, const struct call *call)
 {
-    while (thread->depth > 1 && (top_frame(thread)->sp < call->sp ||
-                                 (top_frame(thread)->sp == call->sp && !is_tail_call(thread, call))))
+    while (thread->depth > 1 &&
+           (top_frame(thread)->sp < call->sp ||
+            (top_frame(thread)->sp == call->sp && !is_tail_call(thread, call))))
         pop_frame(tracker, thread);
 }
 
@@ -298,6 +305,7 @@ bool tracker_enter(struct tracker *tracker, struct thread_id id, int64_t time,
                    const struct call *call)
 {
     struct thread *thread = touch_thread(tracker, id, time);
+    thread->resumed_at = call->ip;
     pop_finished(tracker, thread, call);
     if (thread->depth == MAX_DEPTH)
         return false;
@@ -335,14 +343,33 @@ void tracker_leave(struct tracker *tracker, struct thread_id id, int64_t time, u
     while (thread->depth > 1 && top_frame(thread)->sp <= sp) {
         if (top_frame(thread)->sp == sp)
             link_result(tracker, thread, result);
+        thread->resumed_at = top_frame(thread)->return_address;
         pop_frame(tracker, thread);
     }
 }
 
-void tracker_sample(struct tracker *tracker, struct thread_id id, int64_t time, int64_t settle)
+void tracker_enter_kernel(struct tracker *tracker, struct thread_id id)
+{
+    struct thread *thread = g_hash_table_lookup(tracker->threads, GUINT_TO_POINTER(id.tid));
+    if (thread)
+        thread->made_system_call = true;
+}
+
+/* A probe costs far more than most calls. Its time is sampled in the kernel, in the kernel's page
+ * of trampolines, or on the first instructions after it, where a timer that it held up goes off. */
+static bool is_probe_cost(const struct thread *thread, int64_t time, uint64_t ip, bool in_program)
+{
+    if (time - thread->last_event >= PROBE_DURATION || thread->made_system_call)
+        return false;
+    return !in_program || ip - thread->resumed_at < PROBE_SKID;
+}
+
+void tracker_sample(struct tracker *tracker, struct thread_id id, int64_t time, uint64_t ip,
+                    bool in_program)
 {
     const struct thread *thread = g_hash_table_lookup(tracker->threads, GUINT_TO_POINTER(id.tid));
-    if (thread && time - thread->last_event >= settle && top_frame(thread)->context != CONTEXT_NONE)
+    if (thread && top_frame(thread)->context != CONTEXT_NONE &&
+        !is_probe_cost(thread, time, ip, in_program))
         tree_at(tracker->tree, top_frame(thread)->context)->samples++;
 }
 

@@ -32,6 +32,7 @@ struct thread_id {
 struct call {
     const struct callee *callee; /* Has to outlive the tracker. */
     uint64_t sp;
+    uint64_t ip;
     uint64_t return_address;
     uint64_t arguments[KEY_ARGUMENTS];
 };
@@ -48,9 +49,11 @@ bool tracker_enter(struct tracker *tracker, struct thread_id id, int64_t time,
 /* `sp` is as it was on entry. */
 void tracker_leave(struct tracker *tracker, struct thread_id id, int64_t time, uint64_t sp,
                    uint64_t result);
-/* Credits a sample of CPU time to the thread's innermost call, unless it was taken less than
- * `settle` nanoseconds after a probe fired. */
-void tracker_sample(struct tracker *tracker, struct thread_id id, int64_t time, int64_t settle);
+/* The thread has made a system call, so its time in the kernel is its own until the next probe. */
+void tracker_enter_kernel(struct tracker *tracker, struct thread_id id);
+/* Credits a sample of CPU time to the thread's innermost call, unless a probe has caused it. */
+void tracker_sample(struct tracker *tracker, struct thread_id id, int64_t time, uint64_t ip,
+                    bool in_program);
 /* Events are missing here. */
 void tracker_lose(struct tracker *tracker);
 /* Ends the calls that are still open. */

@@ -75,7 +75,8 @@ char *wording_key(const struct wording *wording, const struct cause *cause)
         if (step->kind != RELATION_KEY)
             continue;
         g_autofree char *key = name_slot(wording_context(wording, step->event), step->slot);
-        return g_strdup_printf("%s last used by %s", key, wording_context(wording, step->reference));
+        return g_strdup_printf("%s last used by %s", key,
+                               wording_context(wording, step->reference));
     }
     return NULL;
 }
@@ -113,7 +114,7 @@ char *wording_place(const struct wording *wording, uint32_t context)
         return NULL;
     const struct context *callee = context_at(wording, context);
     return executable_place_of_call(wording->study->program,
-                                 context_at(wording, callee->parent)->routine, callee->routine);
+                                    context_at(wording, callee->parent)->routine, callee->routine);
 }
 
 static void put_step(const struct wording *wording, const struct relation *step, GString *out)

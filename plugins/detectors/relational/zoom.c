@@ -18,8 +18,14 @@ static bool condition_holds(uint32_t condition, uint64_t flags)
     bool zero = flags & 1 << 6;
     bool sign = flags & 1 << 7;
     bool overflow = flags & 1 << 11;
-    bool even[] = {overflow, carry,  zero,             carry || zero,
-                   sign,     parity, sign != overflow, zero || sign != overflow};
+    bool even[] = {overflow,
+                   carry,
+                   zero,
+                   carry || zero,
+                   sign,
+                   parity,
+                   sign != overflow,
+                   zero || sign != overflow};
     return even[condition / 2] != condition % 2;
 }
 
@@ -114,7 +120,8 @@ GArray *zoom_changes(const struct zoom *zoom, const struct census *good, const s
         if (n_good < MIN_REFERENCES || n_bad < MIN_REFERENCES)
             continue;
 
-        struct branch_change change = {i, {(double)before.taken / n_good, (double)after.taken / n_bad}};
+        struct branch_change change = {
+            i, {(double)before.taken / n_good, (double)after.taken / n_bad}};
         double shift = fabs(change.taken[BAD] - change.taken[GOOD]);
         double pooled = ((double)before.taken + (double)after.taken) / (n_good + n_bad);
         if (shift < MIN_CHANGE)

@@ -4,7 +4,8 @@
  *   transaction  each insert commits by itself
  *   index        the query hides its column from the index
  *   inserts      no mistake: three times the inserts
- *   reads        no mistake: three times the reads */
+ *   reads        no mistake: three times the reads
+ *   idle         nothing but creating the table */
 #include <sqlite3.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -82,7 +83,7 @@ static bool run_trial(const char *trial, bool bad)
         insert(200, true);
         read_rows(bad ? 3000 : 1000, 200);
     } else {
-        return false;
+        return strcmp(trial, "idle") == 0;
     }
     return true;
 }
@@ -95,8 +96,7 @@ int main(int argc, char **argv)
     state = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
 
     require(sqlite3_open(path, &database) == SQLITE_OK);
-    execute("PRAGMA synchronous = OFF;"
-            "CREATE TABLE item(id INTEGER PRIMARY KEY, owner INTEGER, body BLOB);"
+    execute("CREATE TABLE item(id INTEGER PRIMARY KEY, owner INTEGER, body BLOB);"
             "CREATE INDEX by_owner ON item(owner)");
     bool known = run_trial(argv[1], strcmp(argv[2], "bad") == 0);
     sqlite3_close(database);

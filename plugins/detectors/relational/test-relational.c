@@ -1,0 +1,191 @@
+/* The detector as users meet it: awkward programs, two builds, pairs of events, and refusals. */
+#include "harness.h"
+
+#define SAVE "-c", "relational", "--set", "relational.save=good.json"
+#define COMPARE "-c", "relational", "--set", "relational.baseline=good.json"
+
+static void assert_relation(const struct outcome *outcome, const char *relation, double good,
+                            double bad)
+{
+    assert_status(outcome, 0);
+    g_assert_cmpuint(count_findings(outcome), ==, 1);
+    JsonObject *finding = finding_at(outcome, 0);
+    g_assert_cmpstr(text_at(finding, "details", "relation"), ==, relation);
+    g_assert_cmpfloat_with_epsilon(double_at(finding, "details", "good_mean"), good, 0.01);
+    g_assert_cmpfloat_with_epsilon(double_at(finding, "details", "bad_mean"), bad, 0.01);
+}
+
+static void assert_only_says(const struct outcome *outcome, int status, const char *words)
+{
+    assert_status(outcome, status);
+    assert_contains(outcome->err, words);
+    assert_lacks(outcome->out, "verdict");
+}
+
+static bool save_store(void)
+{
+    if (!need_root())
+        return false;
+    assert_status(run_pavcore(SAVE, "--", workload("store"), "good"), 0);
+    return true;
+}
+
+static void test_exceptions(void)
+{
+    if (!need_root())
+        return;
+    assert_status(run_pavcore(SAVE, "--", workload("retries"), "good"), 0);
+    assert_relation(run_pavcore(COMPARE, "--", workload("retries"), "bad"),
+                    "R(client::attempt | client::request)", 2, 6);
+}
+
+/* Without return probes, the result of gc_alloc's tail call to memset must still be seen. */
+static void test_return_instructions(void)
+{
+    if (!need_root())
+        return;
+    const char *mode = "relational.returns=instructions";
+    assert_status(run_pavcore(SAVE, "--set", mode, "--", workload("gc_false_roots"), "good"), 0);
+    assert_relation(run_pavcore(COMPARE, "--set", mode, "--", workload("gc_false_roots"), "bad"),
+                    "R(gc_alloc.ret | mark_object.arg0)", 0.99, 0.12);
+}
+
+static void test_two_builds(void)
+{
+    if (!save_store())
+        return;
+    const char *second = workload("store-second");
+    g_assert_cmpuint(count_findings(run_pavcore(COMPARE, "--", second, "good")), ==, 0);
+    assert_relation(run_pavcore(COMPARE, "--", second, "eager"), "R(flush | append)", 0.1, 0.5);
+    assert_relation(
+        run_pavcore(COMPARE, "--set", "relational.symptom=scramble", "--", second, "eager"),
+        "R(flush | append)", 0.1, 0.5);
+
+    const struct outcome *audited = run_pavcore(COMPARE, "--", second, "audited");
+    assert_relation(audited, "R(audit | handle)", 0, 1);
+    assert_contains(audited->out, "audit is new in this build");
+}
+
+static void test_slower_calls(void)
+{
+    if (save_store())
+        assert_only_says(run_pavcore(COMPARE, "--", workload("store"), "slow"), 0,
+                         "each call of flush takes about");
+}
+
+static void test_less_input(void)
+{
+    if (!save_store())
+        return;
+    assert_relation(run_pavcore(COMPARE, "--", workload("store"), "eager", "100"),
+                    "R(flush | append)", 0.1, 0.5);
+    assert_only_says(run_pavcore(COMPARE, "--", workload("store"), "eager", "20"), 0,
+                     "too few samples");
+    assert_only_says(run_pavcore("-c", "relational", "--", workload("store"), "good", "20"), 0,
+                     "still learning");
+}
+
+static void test_budget(void)
+{
+    if (!need_root())
+        return;
+    const char *store = workload("store");
+    const struct outcome *good =
+        run_pavcore(SAVE, "--set", "relational.budget=2", "--", store, "good");
+    g_assert_cmpint(int_at(good->stats, "detectors", "relational", "counters", "functions"), ==, 2);
+    assert_only_says(run_pavcore(COMPARE, "--", store, "eager"), 0,
+                     "--set relational.symptom=flush");
+    assert_only_says(
+        run_pavcore(COMPARE, "--set", "relational.symptom=flush", "--", store, "eager"), 2,
+        "rerun the good case");
+
+    run_pavcore(SAVE, "--set", "relational.budget=2", "--set", "relational.symptom=flush", "--",
+                store, "good");
+    assert_relation(run_pavcore(COMPARE, "--", store, "eager"), "R(flush | append)", 0.1, 0.5);
+}
+
+static void test_refusals(void)
+{
+    const char *store = workload("store");
+    if (!need_program("strip") || !save_store())
+        return;
+    assert_status(run_program("strip", "-o", "stripped", store), 0);
+    assert_only_says(run_pavcore(SAVE, "--", "./stripped", "good"), 2, "is stripped");
+    assert_only_says(run_pavcore(COMPARE, "--", workload("batch_lost"), "bad"), 2,
+                     "another program");
+    assert_only_says(run_pavcore(COMPARE, "--set", "relational.symptom=flsh", "--", store, "good"),
+                     2, "did you mean flush?");
+    assert_only_says(run_pavcore(COMPARE, "--set", "relational.zoom=append", "--", store, "good"),
+                     2, "--set relational.zoom=append --set relational.save=good.json");
+
+    write_file("good.json", "{\"format\": \"pavcore-relational-baseline\", \"version\": 2}");
+    assert_only_says(run_pavcore(COMPARE, "--", store, "good"), 2, "format version 2");
+}
+
+static void test_live_pair(void)
+{
+    if (!need_root())
+        return;
+    write_file("pair.yaml", "detectors:\n"
+                            "  - plugin: relational\n"
+                            "    event: syscalls:sys_enter_getppid\n"
+                            "    reference: latency(func:handle)\n");
+    assert_status(run_pavcore(SAVE, "-c", "pair.yaml", "--", workload("store"), "good"), 0);
+    const struct outcome *bad =
+        run_pavcore(COMPARE, "-c", "pair.yaml", "--", workload("store"), "eager");
+    assert_relation(bad, "R(syscalls:sys_enter_getppid | latency(func:handle))", 0.1, 0.5);
+    g_assert_cmpstr(text_at(finding_at(bad, 0), "details", "kind"), ==, "nest");
+}
+
+/* An order a second, with one collection after each; from order `shift` on, four. */
+static void write_orders(int count, int shift)
+{
+    GString *orders = g_string_new("timestamp,amount\n");
+    GString *collections = g_string_new("timestamp,generation\n");
+    for (int i = 0; i < count; i++) {
+        g_string_append_printf(orders, "%d.0,5\n", 1700000000 + i);
+        for (int j = 1; j <= (i < shift ? 1 : 4); j++)
+            g_string_append_printf(collections, "%d.%d,0\n", 1700000000 + i, j);
+    }
+    write_file("orders.csv", keep(g_string_free(orders, FALSE)));
+    write_file("gc.csv", keep(g_string_free(collections, FALSE)));
+    write_file("pair.yaml", "sources:\n"
+                            "  - {plugin: table, name: order, path: orders.csv}\n"
+                            "  - {plugin: table, name: gc, path: gc.csv}\n"
+                            "detectors:\n"
+                            "  - {plugin: relational, event: gc, reference: order}\n");
+}
+
+static void test_recorded_pair(void)
+{
+    write_orders(200, 200);
+    assert_status(run_pavcore(SAVE, "-c", "pair.yaml"), 0);
+    g_assert_cmpuint(count_findings(run_pavcore(COMPARE, "-c", "pair.yaml")), ==, 0);
+
+    write_orders(600, 600);
+    JsonObject *more = finding_at(run_pavcore(COMPARE, "-c", "pair.yaml"), 0);
+    g_assert_cmpstr(text_at(more, "details", "verdict"), ==, "more_input");
+
+    write_orders(200, 0);
+    assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(gc | order)", 1, 4);
+
+    write_orders(1000, 500);
+    assert_relation(run_pavcore("-c", "pair.yaml"), "R(gc | order)", 1, 4);
+    assert_relation(run_pavcore("-c", "pair.yaml", "--set", "relational.window=60s"),
+                    "R(gc | order)", 1, 4);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/relational/recorded-pair", test_recorded_pair);
+    add_test("/relational/live-pair", test_live_pair);
+    add_test("/relational/exceptions", test_exceptions);
+    add_test("/relational/return-instructions", test_return_instructions);
+    add_test("/relational/two-builds", test_two_builds);
+    add_test("/relational/slower-calls", test_slower_calls);
+    add_test("/relational/less-input", test_less_input);
+    add_test("/relational/budget", test_budget);
+    add_test("/relational/refusals", test_refusals);
+    return g_test_run();
+}
