@@ -4,7 +4,8 @@ static const char *path_of(struct pool *pool, const char *in_build_tree, const c
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(program ? program : BINDIR "/pavcore");
-    bool built = g_file_test(pool_format(pool, "%s/plugins/catalog", folder), G_FILE_TEST_EXISTS);
+    bool built =
+        g_file_test(pool_format(pool, "%s/plugins/catalog", folder), G_FILE_TEST_IS_REGULAR);
     return pool_adopt(pool, g_canonicalize_filename(built ? in_build_tree : installed, folder),
                       g_free);
 }
