@@ -50,6 +50,15 @@ static inline uint16_t record_size(const uint8_t *record)
     return load_u16(record + offsetof(struct perf_event_header, size));
 }
 
+/* Where a record starts is known only once the one before has been read, so the processor cannot
+ * run ahead by itself. */
+static inline void prefetch_after(const uint8_t *record)
+{
+    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    __builtin_prefetch(record + DISTANCE);
+    __builtin_prefetch(record + DISTANCE + CACHE_LINE);
+}
+
 /* Where an event's records keep their parts; 0 for a part that they lack. */
 struct layout {
     /* In a sample, from its start. `pid` is followed by the tid. */

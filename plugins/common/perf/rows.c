@@ -5,6 +5,22 @@
 
 enum { TEXT_CHUNK_SIZE = 16 * 1024 };
 
+/* A wanted number that every sample has in the same place: in the top bits of this word. */
+struct word_field {
+    struct pav_value *column;
+    uint32_t kind;
+    uint16_t offset;
+    uint8_t shift;
+};
+
+/* How to fill a channel's wanted columns without looking at its format. */
+struct decoder {
+    /* The words do for samples of at least this size; for none, if other fields are wanted too. */
+    uint32_t min_size;
+    uint32_t n_words;
+    struct word_field words[];
+};
+
 void rows_init(struct rows *rows, struct pav_instance *self)
 {
     rows->texts = g_string_chunk_new(TEXT_CHUNK_SIZE);
@@ -104,6 +120,7 @@ static struct decoder *new_decoder(struct rows *rows, const struct channel *chan
     if (event->n_fields > rows->n_columns)
         add_columns(rows, event->n_fields);
     struct decoder *decoder = g_malloc0(sizeof *decoder + event->n_wanted * sizeof *decoder->words);
+    decoder->min_size = channel->layout.fixed_size;
     for (uint64_t i = 0; i < event->n_wanted; i++) {
         uint32_t field = event->wanted[i], end, width;
         if (G_BYTE_ORDER != G_LITTLE_ENDIAN || !locate_field(channel, field, &end, &width)) {
@@ -118,16 +135,79 @@ static struct decoder *new_decoder(struct rows *rows, const struct channel *chan
     return decoder;
 }
 
-void rows_decode(struct stream *stream, struct channel *channel, const uint8_t *record)
+static inline void decode_words(const struct decoder *decoder, const uint8_t *record, uint32_t row)
+{
+    const struct word_field *end = decoder->words + decoder->n_words;
+    for (const struct word_field *field = decoder->words; field < end; field++) {
+        uint64_t word = load_u64(record + field->offset);
+        field->column[row] = field->kind == PAV_INT ? pav_int((int64_t)word >> field->shift)
+                                                    : pav_uint(word >> field->shift);
+    }
+}
+
+static inline void set_row(struct rows *rows, uint32_t row, int64_t time, struct row_sample sample)
+{
+    rows->times[row] = time;
+    rows->ids[row] = sample.channel->event->id;
+    rows->samples[row] = sample;
+}
+
+void rows_add(struct stream *stream, struct channel *channel, const uint8_t *record,
+              const uint8_t *twin)
 {
     struct rows *rows = &stream->rows;
+    const struct pav_event *event = channel->event;
     if (!channel->decoder)
         channel->decoder = new_decoder(rows, channel);
-    const struct pav_event *event = channel->event;
-    for (uint64_t i = 0; i < event->n_wanted; i++) {
-        uint32_t field = event->wanted[i];
-        decode_field(stream, channel, record, field, &rows->columns[field][rows->count]);
+    uint32_t row = rows->count++;
+    if (record_size(record) >= channel->decoder->min_size)
+        decode_words(channel->decoder, record, row);
+    else
+        for (const uint32_t *field = event->wanted; field < event->wanted + event->n_wanted;
+             field++)
+            decode_field(stream, channel, record, *field, &rows->columns[*field][row]);
+    set_row(rows, row, stream->now, (struct row_sample){channel, record, twin});
+    if (rows->count == PAV_BATCH_ROWS)
+        rows_flush(stream);
+}
+
+void rows_add_plain(struct stream *stream, struct run *run, int64_t limit)
+{
+    struct channels *channels = &stream->channels;
+    uint16_t time_at = channels->first_layout->time;
+    if (stream->threads.live || stream->threads.selected || !stream->started || !channels->alike ||
+        !time_at)
+        return;
+
+    /* Copies, because the compiler must assume that each store to the batch changes the originals.
+     */
+    struct rows *rows = &stream->rows;
+    const uint8_t *record = run->next, *end = run->end;
+    const int64_t shift = stream->shift;
+    int64_t time = stream->now - shift;
+    uint32_t row = rows->count;
+    limit = MIN(limit, STREAM_MAX_TIME - 1 - shift);
+    for (; record < end && record_type(record) == PERF_RECORD_SAMPLE && row < PAV_BATCH_ROWS;
+         record += record_size(record)) {
+        prefetch_after(record);
+        const struct origin *origin = channels_of_sample(channels, record);
+        int64_t next_time = (int64_t)load_u64(record + time_at);
+        if (!origin || origin->channel->tag || next_time < time || next_time > limit)
+            break;
+        const struct channel *channel = origin->channel;
+        if (channel->decoder && record_size(record) >= channel->decoder->min_size) {
+            decode_words(channel->decoder, record, row);
+            set_row(rows, row++, next_time + shift, (struct row_sample){channel, record});
+        } else if (!channel->event || channel->event->rows) {
+            break;
+        }
+        time = next_time;
     }
+    run->next = record;
+    stream->now = time + shift;
+    rows->count = row;
+    if (row == PAV_BATCH_ROWS)
+        rows_flush(stream);
 }
 
 static void expand_row(void *context, uint32_t row, struct pav_value *values)

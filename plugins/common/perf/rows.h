@@ -4,6 +4,7 @@
 #pragma once
 
 #include "channel.h"
+#include "order.h"
 
 struct stream;
 
@@ -29,24 +30,12 @@ void rows_init(struct rows *rows, struct pav_instance *self);
 void rows_clear(struct rows *rows);
 void rows_flush(struct stream *stream);
 
-/* A wanted number that every sample has in the same place: in the top bits of this word. */
-struct word_field {
-    struct pav_value *column;
-    uint32_t kind;
-    uint16_t offset;
-    uint8_t shift;
-};
-
-/* How to fill a channel's wanted columns. */
-struct decoder {
-    /* The words do for samples of at least this size; for none, if other fields are wanted too. */
-    uint32_t min_size;
-    uint32_t n_words;
-    struct word_field words[];
-};
-
-/* Fills the columns of the row that rows_add is adding, whatever its fields are. */
-void rows_decode(struct stream *stream, struct channel *channel, const uint8_t *record);
+/* Adds a sample as of the stream's `now`. */
+void rows_add(struct stream *stream, struct channel *channel, const uint8_t *record,
+              const uint8_t *twin);
+/* Takes, in one tight loop, those samples at the start of a run that are no newer than `limit` and
+ * need nothing but a row. That is nearly all of a recording. */
+void rows_add_plain(struct stream *stream, struct run *run, int64_t limit);
 
 /* Counts the stream's rows from 1. */
 static inline uint64_t rows_serial(const struct rows *rows, uint32_t row)

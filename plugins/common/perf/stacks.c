@@ -3,8 +3,6 @@
 
 #include <stdatomic.h>
 
-#include "add-row.h"
-
 struct waiting_twin {
     const uint8_t *record;
     struct block *block;

@@ -1,7 +1,6 @@
 /* Scans records into runs, and takes them in time order. */
 #include "stream.h"
 
-#include "add-row.h"
 #include "cursor.h"
 #include "stacks.h"
 
@@ -87,15 +86,6 @@ static inline bool read_stamp(struct channels *channels, const uint8_t *record, 
 static inline bool is_timed(struct stamp stamp)
 {
     return stamp.time > 0 && stamp.time < STREAM_MAX_TIME;
-}
-
-/* Where a record starts is known only once the one before has been read, so the processor cannot
- * run ahead by itself. */
-static inline void prefetch_after(const uint8_t *record)
-{
-    enum { DISTANCE = 2048, CACHE_LINE = 64 };
-    __builtin_prefetch(record + DISTANCE);
-    __builtin_prefetch(record + DISTANCE + CACHE_LINE);
 }
 
 static inline bool has_kernel_header(const uint8_t *record)
@@ -260,12 +250,17 @@ static struct moment moment_of(const struct stream *stream, const struct channel
                            .cpu = cpu ? (int32_t)load_u32(cpu) : -1};
 }
 
-static void take_special_sample(struct stream *stream, const struct origin *origin,
-                                const struct run *run)
+static void take_sample(struct stream *stream, const struct run *run)
 {
+    const uint8_t *record = run->next;
+    const struct origin *origin = channels_of_sample(&stream->channels, record);
+    if (!origin || record_size(record) < origin->channel->layout.fixed_size) {
+        stream->malformed++;
+        return;
+    }
+    move_to(stream, run->time);
     struct channel *channel = origin->channel;
     const struct layout *layout = &channel->layout;
-    const uint8_t *record = run->next;
     struct moment moment =
         moment_of(stream, channel, record, layout->pid ? record + layout->pid : NULL,
                   layout->cpu ? record + layout->cpu : NULL);
@@ -279,22 +274,6 @@ static void take_special_sample(struct stream *stream, const struct origin *orig
         stacks_add_row(stream, channel, record);
     if (channel->tag && stream->observer.record)
         stream->observer.record(stream->observer.context, &moment);
-}
-
-static inline void take_sample(struct stream *stream, const struct run *run, bool takes_all)
-{
-    const uint8_t *record = run->next;
-    const struct origin *origin = channels_of_sample(&stream->channels, record);
-    if (G_UNLIKELY(!origin || record_size(record) < origin->channel->layout.fixed_size)) {
-        stream->malformed++;
-        return;
-    }
-    struct channel *channel = origin->channel;
-    move_to(stream, run->time);
-    if (!takes_all || channel->tag)
-        take_special_sample(stream, origin, run);
-    else if (channel->event && channel->event->rows)
-        rows_add(stream, channel, record, NULL);
 }
 
 static bool take_task(struct stream *stream, const uint8_t *record)
@@ -397,14 +376,16 @@ static void take_record(struct stream *stream, const struct run *run)
 
 static void take_run(struct stream *stream, struct run *run, int64_t limit)
 {
-    bool takes_all = !stream->threads.live && !stream->threads.selected;
     do {
-        if (G_LIKELY(record_type(run->next) == PERF_RECORD_SAMPLE))
-            take_sample(stream, run, takes_all);
-        else
-            take_record(stream, run);
-        prefetch_after(run->next);
-        run->next += record_size(run->next);
+        const uint8_t *first = run->next;
+        rows_add_plain(stream, run, MIN(limit, stream->next_check));
+        if (run->next == first) {
+            if (record_type(first) == PERF_RECORD_SAMPLE)
+                take_sample(stream, run);
+            else
+                take_record(stream, run);
+            run->next += record_size(first);
+        }
         if (run->next == run->end)
             return;
         struct stamp stamp;

@@ -25,18 +25,7 @@ void calls_clear(struct calls *calls)
 
 static struct call **bucket_of(const struct calls *calls, const struct key *key)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < MAX_KEY_PARTS; i++)
-        hash = (hash ^ hash >> 32 ^ key->parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return &calls->buckets[hash >> 32 & (calls->n_buckets - 1)];
-}
-
-static bool keys_equal(const struct key *left, const struct key *right)
-{
-    for (size_t i = 0; i < MAX_KEY_PARTS; i++)
-        if (left->parts[i] != right->parts[i])
-            return false;
-    return true;
+    return &calls->buckets[key->hash >> 32 & (calls->n_buckets - 1)];
 }
 
 struct call *calls_find(const struct calls *calls, const struct key *key)

@@ -7,8 +7,30 @@
 #define MAX_KEY_PARTS 4
 
 struct key {
+    uint64_t hash; /* Of the call's number and the parts; equal parts make it one to one. */
+    uint64_t n_parts;
     uint64_t parts[MAX_KEY_PARTS];
 };
+
+static inline void key_start(struct key *key, uint64_t call)
+{
+    key->hash = call << 32;
+    key->n_parts = 0;
+}
+
+static inline void key_append(struct key *key, uint64_t part)
+{
+    key->hash = (key->hash ^ key->hash >> 32 ^ part) * UINT64_C(0x9e3779b97f4a7c15);
+    key->parts[key->n_parts++] = part;
+}
+
+static inline bool keys_equal(const struct key *left, const struct key *right)
+{
+    bool equal = left->hash == right->hash;
+    for (size_t i = 0; equal && i < left->n_parts; i++)
+        equal = left->parts[i] == right->parts[i];
+    return equal;
+}
 
 struct call {
     struct key key;

@@ -1,38 +1,5 @@
 /* The latency detector: pairs the event that begins something with the one that ends it. */
-#include <math.h>
-
-#include "ends.h"
-
-/* A result has the fields of the event that began it, and then these. */
-enum { RESULT_RET, RESULT_DURATION, N_RESULT_FIELDS };
-
-/* What is known of an event that was bound to one of the two inputs. */
-struct kind {
-    uint64_t call;                  /* The same number for both ends of a call. */
-    bool has_key_subject;           /* It was named as EVENT.FIELD. */
-    const struct pav_event *result; /* For a beginning: what its pairs are emitted as. */
-};
-
-struct latency {
-    struct ends ends;
-    struct calls calls;
-    GArray *kinds; /* For each side of each event id. */
-    GHashTable *call_numbers;
-    uint32_t n_key_columns; /* They follow column 0; the one after them is `ret`. */
-    uint32_t max_open;
-    const struct pav_value *above;
-    struct pav_writer *writer;
-    GArray *values;
-    uint64_t *pairs, *unpaired, *voided, *evicted;
-};
-
-static struct kind *kind_of(const struct latency *latency, const struct pav_event *event,
-                            uint32_t side)
-{
-    return &g_array_index(latency->kinds, struct kind, event->id * N_SIDES + side);
-}
-
-/* ---- Planning -------------------------------------------------------------------------------- */
+#include "pairing.h"
 
 /* Returns the number of columns. */
 static uint32_t want_key(struct pav_instance *self, const struct ends *ends, enum side side)
@@ -174,185 +141,35 @@ static int32_t prepare(struct pav_instance *self)
     return PAV_OK;
 }
 
-/* ---- Pairing --------------------------------------------------------------------------------- */
-
-static uint64_t key_part(const struct pav_value *value)
+static int64_t shortest_wanted(const struct pav_event *result, const struct pav_filter *filter)
 {
-    if (value->kind == PAV_FLOAT && fabs(value->as.f) < 0x1p63 && value->as.f == trunc(value->as.f))
-        return (uint64_t)(int64_t)value->as.f;
-    if (!pav_is_string(value))
-        return value->kind == PAV_NONE ? 0 : value->as.u;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (uint32_t i = 0; i < value->length; i++)
-        hash = (hash ^ (uint8_t)value->as.text[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
-/* False if the row lacks a part of it. */
-static bool read_key(const struct latency *latency, const struct kind *kind,
-                     const struct pav_batch *batch, uint32_t row, struct key *key)
-{
-    bool is_call = latency->ends.pairing != PAIR_EVENTS;
-    *key = (struct key){.parts[MAX_KEY_PARTS - 1] = kind->call};
-    for (uint32_t i = 0; i < latency->n_key_columns; i++) {
-        const struct pav_value *value = &batch->columns[kind->has_key_subject ? 0 : i + 1][row];
-        if (value->kind == PAV_NONE && (i == 0 || !is_call))
-            return false;
-        key->parts[i] = key_part(value);
-    }
-    return true;
-}
-
-/* Without a stack pointer to tell them apart, the calls of a recursion share one key. */
-static bool may_nest(const struct latency *latency, const struct pav_batch *batch, uint32_t row)
-{
-    if (latency->ends.pairing != PAIR_FUNCTIONS)
-        return latency->ends.nested;
-    return batch->columns[latency->n_key_columns][row].kind == PAV_NONE;
-}
-
-static void begin_call(struct latency *latency, const struct key *key,
-                       const struct pav_batch *batch, uint32_t row)
-{
-    struct calls *calls = &latency->calls;
-    struct call *abandoned = may_nest(latency, batch, row) ? NULL : calls_find(calls, key);
-    if (abandoned) {
-        calls_remove(calls, abandoned);
-        pav_count(latency->unpaired, 1);
-    } else if (calls->by_age.length == latency->max_open) {
-        calls_remove(calls, calls->by_age.head->data);
-        pav_count(latency->evicted, 1);
-    }
-    struct call *call = calls_add(calls, key);
-    call->time = batch->times[row];
-    call->batch_row = row;
-}
-
-/* Whether anyone could want a pair of this length. Most are too short, and never become rows. */
-static bool is_wanted(const struct pav_event *result, const struct pav_filter *filter,
-                      const struct pav_value *duration)
-{
-    uint32_t field = result->n_fields - N_RESULT_FIELDS + RESULT_DURATION;
+    uint32_t duration = result->n_fields - N_RESULT_FIELDS + RESULT_DURATION;
+    int64_t shortest = filter && filter->n_clauses == 0 ? 0 : INT64_MAX;
     for (uint32_t i = 0; filter && i < filter->n_clauses; i++) {
-        const struct pav_clause *clause = &filter->clauses[i];
-        bool holds = true;
-        for (const struct pav_test *test = clause->tests;
-             holds && test < clause->tests + clause->n_tests; test++)
-            holds = test->field != field || pav_value_test(duration, test->op, &test->value);
-        if (holds)
-            return true;
+        int64_t bound = 0;
+        for (uint64_t j = 0; j < filter->clauses[i].n_tests; j++) {
+            const struct pav_test *test = &filter->clauses[i].tests[j];
+            bool is_integer = test->value.kind == PAV_INT || test->value.kind == PAV_UINT;
+            if (test->field == duration && is_integer &&
+                (test->op == PAV_GREATER || test->op == PAV_GREATER_EQUAL))
+                bound = MAX(bound, test->value.as.i);
+        }
+        shortest = MIN(shortest, bound);
     }
-    return filter && filter->n_clauses == 0;
+    return shortest;
 }
 
-static const struct pav_row *row_of(struct pav_instance *self, struct call *call,
-                                    const struct pav_batch *batch)
-{
-    if (!call->row)
-        call->row = self->host->retain(self, batch, call->batch_row);
-    return call->row;
-}
-
-static void emit_pair(struct pav_instance *self, const struct pav_event *result,
-                      const struct pav_row *begin, int64_t time, const struct pav_value *added)
-{
-    struct latency *latency = self->state;
-    GArray *values = g_array_set_size(latency->values, 0);
-    g_array_append_vals(values, begin->values, begin->event->n_fields);
-    g_array_append_vals(values, added, N_RESULT_FIELDS);
-    bool with_stack = is_wanted(result, result->stacks, &added[RESULT_DURATION]);
-    pav_writer_add(latency->writer, result, time, &g_array_index(values, struct pav_value, 0),
-                   with_stack ? pav_stack_of_row(self, begin) : NULL);
-}
-
-static void report_pair(struct pav_instance *self, const struct pav_row *begin, int64_t time,
-                        const struct pav_value *added)
+static int32_t start(struct pav_instance *self)
 {
     const struct latency *latency = self->state;
-    struct pav_detail ret = {.name = "ret", .value = added[RESULT_RET]};
-    struct pav_finding finding = {.size = sizeof finding,
-                                  .n_details = ret.value.kind != PAV_NONE,
-                                  .details = &ret,
-                                  .limit = *latency->above,
-                                  .time = time,
-                                  .row = begin,
-                                  .event = begin->event->name,
-                                  .field = "duration",
-                                  .unit = "ns",
-                                  .value = added[RESULT_DURATION]};
-    self->host->report(self, NULL, 0, &finding);
-}
-
-static void end_call(struct pav_instance *self, struct call *call, const struct pav_batch *batch,
-                     uint32_t row)
-{
-    struct latency *latency = self->state;
-    int64_t time = batch->times[row];
-    const struct pav_value added[N_RESULT_FIELDS] = {
-        [RESULT_RET] = batch->columns[latency->n_key_columns + 1][row],
-        [RESULT_DURATION] = pav_int((int64_t)((uint64_t)time - (uint64_t)call->time)),
-    };
-    const struct pav_event *begin = call->row ? call->row->event : batch->events[call->batch_row];
-    const struct pav_event *result = kind_of(latency, begin, BEGIN)->result;
-    if (is_wanted(result, result->rows, &added[RESULT_DURATION]))
-        emit_pair(self, result, row_of(self, call, batch), time, added);
-    if (latency->above && added[RESULT_DURATION].as.i > latency->above->as.i)
-        report_pair(self, row_of(self, call, batch), time, added);
-    calls_remove(&latency->calls, call);
-}
-
-/* One event may end one thing and begin the next, as sched_switch does. Its end then goes first. */
-static bool is_also_an_end(const struct pav_batch *batch, uint32_t row)
-{
-    return row + 1 < batch->n_rows && batch->events[row] == batch->events[row + 1] &&
-           batch->ids[row] == BEGIN && batch->ids[row + 1] == END;
-}
-
-/* Returns whether the row completed a pair. */
-static bool take_row(struct pav_instance *self, const struct pav_batch *batch, uint32_t row)
-{
-    struct latency *latency = self->state;
-    struct key key;
-    bool has_key =
-        read_key(latency, kind_of(latency, batch->events[row], batch->ids[row]), batch, row, &key);
-    if (has_key && batch->ids[row] == BEGIN) {
-        begin_call(latency, &key, batch, row);
-        return false;
+    for (guint i = 0; i < latency->kinds->len; i++) {
+        struct kind *kind = &g_array_index(latency->kinds, struct kind, i);
+        if (kind->result) {
+            kind->shortest = shortest_wanted(kind->result, kind->result->rows);
+            kind->shortest_with_stack = shortest_wanted(kind->result, kind->result->stacks);
+        }
     }
-    struct call *call = has_key ? calls_find(&latency->calls, &key) : NULL;
-    if (call)
-        end_call(self, call, batch, row);
-    else
-        pav_count(latency->unpaired, 1);
-    return call != NULL;
-}
-
-static int32_t consume(struct pav_instance *self, const struct pav_batch *batch)
-{
-    struct latency *latency = self->state;
-    uint64_t n_pairs = 0;
-    for (uint32_t row = 0; row < batch->n_rows; row++) {
-        bool swaps = is_also_an_end(batch, row);
-        if (swaps)
-            n_pairs += take_row(self, batch, row + 1);
-        n_pairs += take_row(self, batch, row);
-        row += swaps;
-    }
-    pav_count(latency->pairs, n_pairs);
-
-    /* Those that began in this batch are the newest. */
-    for (const GList *link = latency->calls.by_age.tail; link && !((struct call *)link->data)->row;
-         link = link->prev)
-        row_of(self, link->data, batch);
-    return pav_writer_flush(latency->writer) == PAV_ERROR ? PAV_ERROR : PAV_OK;
-}
-
-/* The end of an open call may be among the lost events, and the next call's beginning too. */
-static void lost(struct pav_instance *self, const struct pav_loss *loss)
-{
-    struct latency *latency = self->state;
-    pav_count(latency->voided, latency->calls.by_age.length);
-    calls_remove_all(&latency->calls);
+    return PAV_OK;
 }
 
 static int32_t finish(struct pav_instance *self)
@@ -414,8 +231,9 @@ const struct pav_plugin *pav_plugin_entry(void)
         .create = create,
         .bind = bind,
         .prepare = prepare,
-        .consume = consume,
-        .lost = lost,
+        .start = start,
+        .consume = pairing_consume,
+        .lost = pairing_lost,
         .finish = finish,
         .destroy = destroy,
     };

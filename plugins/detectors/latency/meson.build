@@ -1,6 +1,6 @@
 plugins += {
   'name': 'latency',
-  'sources': files('calls.c', 'ends.c', 'latency.c'),
+  'sources': files('calls.c', 'ends.c', 'latency.c', 'pairing.c'),
   'dependencies': [libm],
 }
 tests += {
