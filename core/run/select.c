@@ -29,7 +29,7 @@ bool select_begin(struct instance *provider, const struct pav_batch *batch, uint
                   uint32_t to, GPtrArray *events)
 {
     const GPtrArray *known = provider->graph->events;
-    for (uint32_t row = from; row < to; row++) {
+    for (uint32_t row = from; row < to;) {
         uint32_t id = batch->ids[row];
         const struct event *event = id < known->len ? known->pdata[id] : NULL;
         struct selection *all = event && event->provider == provider && select_occurs(event)
@@ -37,7 +37,10 @@ bool select_begin(struct instance *provider, const struct pav_batch *batch, uint
                                     : start_event(provider, id, events);
         if (!all)
             return false;
-        all->rows[all->count++] = row;
+        uint32_t count = all->count;
+        for (; row < to && batch->ids[row] == id; row++)
+            all->rows[count++] = row;
+        all->count = count;
     }
     FOR_EACH (struct event, event, events)
         event->seen += event->occurrences->all.count;
