@@ -14,3 +14,5 @@ dotnet = declare_dependency(
     pic: true,
   ),
 )
+
+dotnet_expectations = declare_dependency(sources: 'expectations.c', dependencies: dotnet)

@@ -19,3 +19,22 @@ plugins += {
   ),
   'dependencies': [dotnet],
 }
+
+tests += {
+  'name': 'eventpipe',
+  'sources': files('tests/test-files.c', 'blocks.c', 'metadata.c', 'nettrace.c'),
+  'dependencies': [dotnet_expectations],
+  'plugins': ['eventpipe', 'iid-spike', 'chart'],
+}
+tests += {
+  'name': 'eventpipe-mock',
+  'sources': files('tests/test-mock.c', 'procfs.c'),
+  'dependencies': [dotnet_expectations],
+  'plugins': ['eventpipe'],
+}
+tests += {
+  'name': 'eventpipe-runtime',
+  'sources': files('tests/test-runtime.c'),
+  'dependencies': [dotnet_expectations],
+  'plugins': ['eventpipe', 'iid-spike', 'perf'],
+}

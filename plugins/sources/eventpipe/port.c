@@ -20,7 +20,7 @@ struct port {
     char *folder;
     char *path;
     int listener;
-    int standin; /* Closing this sends the stand-in to work; -1 if there is none. */
+    int standin;       /* Closing this sends the stand-in to work; -1 if there is none. */
     GHashTable *known; /* Each runtime's greeting, as GBytes, to its struct caller. */
 };
 
