@@ -160,6 +160,19 @@ static void test_pipe_and_symfs(void)
     g_assert_cmpfloat(weight_of("moved;*main;first_phase*"), >, 100);
 }
 
+static void test_metric_stays_out(void)
+{
+    write_file("metric.yaml",
+               format("sources: [{plugin: exec, command: [sh, -c, '%s second=20; echo 1']}]\n"
+                      "rules: ['exec > 0 : stop']\n",
+                      workload("phases")));
+    const struct outcome *run =
+        run_pavcore(FOLD, "-c", "metric.yaml", "--", workload("phases"), "sleep=600000");
+    assert_status(run, 0);
+    g_assert_cmpuint(count_findings(run), ==, 1);
+    assert_lacks(read_file("out"), "second_phase");
+}
+
 static void test_written_only_with_a_path(void)
 {
     const struct outcome *run = run_pavcore("-c", "profile", "--", workload("phases"), "first=10");
@@ -181,6 +194,7 @@ int main(int argc, char **argv)
     add_test("/folded/recording-without-switch-records", test_recording_without_switch_records);
     add_test("/folded/slices", test_slices);
     add_test("/folded/pipe-and-symfs", test_pipe_and_symfs);
+    add_test("/folded/metric-stays-out", test_metric_stays_out);
     add_test("/folded/written-only-with-a-path", test_written_only_with_a_path);
     return g_test_run();
 }
