@@ -69,7 +69,8 @@ static int32_t find_glob(struct pav_instance *self, const char *glob)
 static int32_t find(struct pav_instance *self, const char *name, const char *const *request)
 {
     struct source *source = self->state;
-    if (!self->host->file(self, 0) && !pav_option_text(self, "listen"))
+    if (!self->host->file(self, 0) && !pav_option_text(self, "listen") &&
+        !(self->run->flags & PAV_RUN_LISTING))
         return PAV_NO;
     if (strchr(name, '.') || strcmp(name, IO_PAIR_EVENT) == 0)
         return PAV_NO;

@@ -62,15 +62,16 @@ static void queue_call(void *context, const struct packed_call *packed, size_t s
     *arrival = (struct arrival){.time = receiver->now, .size = sizeof *arrival + size};
     memcpy(arrival->packed, packed, size);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&receiver->lock);
-    if (receiver->queued_size >= receiver->memory) {
+    g_mutex_lock(&receiver->lock);
+    if (receiver->queued_size < receiver->memory) {
+        receiver->queued_size += arrival->size;
+        *receiver->queue_end = arrival;
+        receiver->queue_end = &arrival->next;
+    } else {
         receiver->dropped++;
         g_free(arrival);
-        return;
     }
-    receiver->queued_size += arrival->size;
-    *receiver->queue_end = arrival;
-    receiver->queue_end = &arrival->next;
+    g_mutex_unlock(&receiver->lock);
 }
 
 static void take_body(void *context, char *body, size_t length)
@@ -115,8 +116,9 @@ static void *serve(void *data)
                 "closing would kill the traced programs, so a background process discards their "
                 "calls until they end (open connections: %u); they cannot make new ones",
                 n_open);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&receiver->lock);
+    g_mutex_lock(&receiver->lock);
     receiver->served = true;
+    g_mutex_unlock(&receiver->lock);
     return NULL;
 }
 

@@ -24,7 +24,7 @@ uint32_t recording_recognise(const struct pav_file *file)
     while (line_reader_next(lines, -1, &line) == LINE_READ) {
         const char *text = g_strchug(line.text);
         bool record = text[0] == '{' && strstr(text, "\"function_name\"") &&
-                      strstr(text, "\"time_start\"") && strstr(text, "\"return_state\"");
+                      strstr(text, "\"time_start\"") && strstr(text, "\"hostname\"");
         if (record || g_str_has_prefix(text, POINT_MEASUREMENT ",") ||
             g_str_has_prefix(text, POINT_MEASUREMENT "_filesystem,") ||
             g_str_has_prefix(text, POINT_MEASUREMENT "_control,"))

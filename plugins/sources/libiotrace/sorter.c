@@ -77,7 +77,7 @@ static bool start_merge(struct sorter *sorter, GArray *stretches, GError **error
     for (guint i = 0; i < stretches->len; i++) {
         struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
         if (stretches == sorter->in_file)
-            stretch->at = stretch->end = stretch->window = g_malloc(WINDOW_SIZE);
+            stretch->at = stretch->end = stretch->window = g_malloc0(WINDOW_SIZE);
         if (!refill(sorter, stretch, error))
             return false;
         heap_push(sorter->heap, (struct heap_entry){first_item(stretch)->key, i, stretch});

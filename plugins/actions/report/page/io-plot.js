@@ -6,6 +6,7 @@ import { GRID, Plot } from "pavcore/plot.js";
 import { extent } from "pavcore/scale.js";
 
 /** @typedef {import("pavcore/io.js").Access} Access */
+/** @typedef {import("pavcore/plot.js").Series} Series */
 /** @typedef {{call: import("pavcore/io.js").Call, access: Access, y: number | null}} Step */
 
 const CATEGORIES = ["cannot merge", "can merge", "can merge despite other access", "cannot tell"];
@@ -109,13 +110,13 @@ export class AccessPlot {
 
     /** @param {number[]} xs */
     #series(xs) {
-        /** @type {(name: string, keep: (step: Step) => boolean) => import("pavcore/plot.js").Series} */
+        /** @type {(name: string, keep: (step: Step) => boolean) => Series} */
         const series = (name, keep) => ({
             name,
             x: xs.filter((_, i) => keep(this.shown[i])),
             y: this.shown.filter(keep).map(({ y }) => y),
         });
-        /** @type {import("pavcore/plot.js").Series[]} */
+        /** @type {Series[]} */
         const all = [
             { ...series("calls of other accesses", ({ access }) => access !== this.access),
                 style: "rules", colour: GREY },

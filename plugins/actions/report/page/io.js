@@ -55,7 +55,7 @@ function grouped(accesses, groupsOf) {
         for (const [key, name] of groupsOf(access)) {
             const group = groups.get(key) ?? { name, accesses: [] };
             groups.set(key, group);
-            group.name = name;
+            group.name = name; // The latest, since exec renames a process.
             group.accesses.push(access);
         }
     }
@@ -71,6 +71,14 @@ function processesOf({ host, calls }, words) {
     const programs = new Map(calls.map(([, , , , , pid, program]) => [pid, words[program]]));
     return new Map([...programs].map(([pid, program]) =>
         [`${host} ${pid}`, `${program || host} · ${pid}`]));
+}
+
+/**
+ * One file may be spelled with several paths, and one inode reused under another name.
+ * @param {Access} access
+ */
+function fileOf({ fileId, file }) {
+    return new Map([[`${fileId} ${file.split("/").pop()}`, file]]);
 }
 
 /**
@@ -92,7 +100,7 @@ function fillLevel(level, heading, groups, pick) {
     };
     const name = ranked.length < groups.length
         ? `${heading} (${number(ranked.length)} of ${number(groups.length)})` : heading;
-    const figures = ["Calls", "Bytes", "Can merge"].map(name => ({ name, numeric: true }));
+    const figures = ["Calls", "Bytes", "Can merge"].map(text => ({ name: text, numeric: true }));
     level.replaceChildren(table([{ name }, ...figures], ranked.map((row, i) => [
         html("button", { class: "link name", title: row.group.name, onclick: () => choose(i) },
             row.group.name),
@@ -121,7 +129,7 @@ export function showIo({ main }, { words, accesses }) {
         ({ name: `#${access.id} ${words[access.calls[0][1]]}`, accesses: [access] })), showAccess);
     /** @param {Group} process */
     const showProcess = process => fillLevel(levels[1], "File",
-        grouped(process.accesses, ({ fileId, file }) => [[`${fileId} ${file}`, file]]), showFile);
+        grouped(process.accesses, fileOf), showFile);
 
     fillLevel(levels[0], "Process", grouped(drawn, one => processesOf(one, words)), showProcess);
     main.append(card("I/O", [], html("div", { class: "io-levels" }, levels), detail));
