@@ -45,11 +45,13 @@ subdir('sdk')
 subdir('core')
 subdir('tools/test-plugin')
 subdir('plugins')
+subdir('sdk/span')
 subdir('pipelines')
 subdir('demo')
 subdir('service')
 
-# Defined here so that it lands at the top of the build folder, beside plugins/ and pipelines/.
+# Defined here so that they land at the top of the build folder, beside plugins/ and pipelines/.
 pavcore = executable('pavcore', core_main, dependencies: core, install: true)
+executable('pavcore-span', span_command, dependencies: span, override_options: ['b_sanitize=none'], install: true)
 
 subdir('tests')

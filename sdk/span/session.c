@@ -1,0 +1,289 @@
+/* Turning spans on, and where they go. The outermost process writes the file that was asked for.
+ * Each of its descendants leaves a dump in a folder beside that, for its nearest ancestor to merge.
+ */
+#include "internal.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_PATH = PATH_MAX - 128 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    char setting[LONGEST_PATH]; /* As it was given, */
+    char path[LONGEST_PATH];    /* and made absolute. */
+    char inbox[PATH_MAX - 64];  /* Where children leave their dumps. */
+    char outbox[PATH_MAX - 64]; /* The parent's inbox; empty in the outermost process. */
+    pid_t spawning_thread;
+    pid_t forking_thread;
+    struct pav_span_run run;
+    struct pav_span_clock clock;
+    struct pav_span_import *imports;
+    struct pav_span_import *earlier; /* Read once, so that a second dump does not repeat itself. */
+    bool dumped;
+} session;
+
+char *pav_span_read_file(const char *path, size_t *size)
+{
+    FILE *file = fopen(path, "re");
+    char *text = NULL;
+    FILE *copy = file ? open_memstream(&text, size) : NULL;
+    char block[BUFSIZ];
+    for (size_t n; copy && (n = fread(block, 1, sizeof block, file)) > 0;)
+        fwrite(block, 1, n, copy);
+    if (copy)
+        fclose(copy);
+    if (file)
+        fclose(file);
+    return text;
+}
+
+static void complain(const char *path, const char *what)
+{
+    fprintf(stderr, "pavcore-span: %s: cannot %s: %s\n", path, what,
+            errno == EINVAL ? "it is not a whole dump" : strerror(errno));
+}
+
+/* Takes the baseline, and names the inbox. */
+static void begin(void)
+{
+    struct pav_span_clock *clock = &session.clock;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock->origin = pav_span_now();
+    clock->baseline = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    if (getrandom(clock->random, sizeof clock->random, GRND_NONBLOCK) != sizeof clock->random)
+        clock->random[0] = clock->random[1] = (uint64_t)clock->origin * getpid();
+    clock->run = clock->random[0] >> 32;
+    snprintf(session.inbox, sizeof session.inbox, "%s.%016" PRIx64 ".parts", session.path,
+             clock->random[0]);
+}
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+    session.forking_thread = gettid();
+}
+
+static void after_fork_in_parent(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* The environment is left alone, as setenv is not safe here. What this child starts therefore
+ * reports to the parent. */
+static void after_fork_in_child(void)
+{
+    pthread_mutex_unlock(&lock);
+    pav_spans_forget();
+    while (session.imports) {
+        struct pav_span_import *import = session.imports;
+        session.imports = import->next;
+        pav_span_import_free(import);
+    }
+    memcpy(session.outbox, session.inbox, sizeof session.outbox);
+    session.spawning_thread = session.forking_thread;
+    begin();
+}
+
+static void dump_at_exit(void)
+{
+    if (pav_spans_dump() != 0)
+        complain(session.path, "write the spans");
+    if (pav_spans_dropped() > 0)
+        fprintf(stderr,
+                "pavcore-span: %" PRIu64 " spans were dropped: beyond 1 GiB of them, more than 256 "
+                                         "deep, or a mark outside any span\n",
+                pav_spans_dropped());
+}
+
+static bool join_parent(const char *setting)
+{
+    const char *parent = secure_getenv(PAV_SPANS_PARENT_VARIABLE);
+    char *at = NULL;
+    pid_t pid = parent ? (pid_t)strtol(parent, &at, 10) : 0;
+    size_t length = strlen(setting);
+    /* A child that was given a file of its own writes that. */
+    if (pid <= 0 || *at++ != ':' || strncmp(at, setting, length) != 0 || at[length] != '.')
+        return false;
+    snprintf(session.outbox, sizeof session.outbox, "%s", at);
+    session.spawning_thread = pav_span_spawning_thread(pid);
+    return true;
+}
+
+int pav_spans_start(const char *path)
+{
+    if (pav_spans_on_)
+        return 0;
+    char folder[PATH_MAX] = "";
+    if (*path != '/' && !getcwd(folder, sizeof folder))
+        return -1;
+    if (snprintf(session.path, LONGEST_PATH, "%s%s%s", folder, *folder ? "/" : "", path) >=
+        LONGEST_PATH) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    snprintf(session.setting, sizeof session.setting, "%s", path);
+    begin();
+    if (!join_parent(session.path))
+        session.run = pav_span_find_run(path, false);
+
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%d:%s", getpid(), session.inbox);
+    setenv(PAV_SPANS_VARIABLE, session.path, 1);
+    setenv(PAV_SPANS_PARENT_VARIABLE, parent, 1);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    atexit(dump_at_exit);
+    pav_spans_on_ = 1;
+    return 0;
+}
+
+void pav_spans_start_from_environment(void)
+{
+    const char *path = secure_getenv(PAV_SPANS_VARIABLE);
+    if (path && *path && pav_spans_start(path) != 0)
+        complain(path, "take spans");
+}
+
+void pav_spans_join_siblings(void)
+{
+    if (!*session.outbox)
+        session.run = pav_span_find_run(session.setting, true);
+}
+
+/* A dump that comes again, perhaps with more in it, takes the place of its earlier self. */
+static void add_import(struct pav_span_import *import)
+{
+    struct pav_span_import **place = &session.imports;
+    while (*place &&
+           !((*place)->baseline == import->baseline && (*place)->n_spans > 0 &&
+             import->n_spans > 0 && strcmp((*place)->spans[0].id, import->spans[0].id) == 0))
+        place = &(*place)->next;
+    import->next = *place ? (*place)->next : NULL;
+    pav_span_import_free(*place);
+    *place = import;
+}
+
+int pav_spans_merge(const char *path)
+{
+    if (!pav_spans_on_)
+        return 0;
+    struct pav_span_import *import = pav_span_import_read(path);
+    if (!import)
+        return -1;
+    import->parent = pav_span_innermost();
+    pthread_mutex_lock(&lock);
+    add_import(import);
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+/* The innermost span that was open on a thread, or on any if that is 0, when a child loaded. */
+static const struct pav_span *span_at(pid_t tid, double unix_time)
+{
+    int64_t time = session.clock.origin + (int64_t)((unix_time - session.clock.baseline) * 1e9);
+    const struct pav_span *best = NULL;
+    for (const struct pav_span_thread *thread = pav_span_threads(); thread; thread = thread->next) {
+        if (tid && thread->tid != tid)
+            continue;
+        for (const struct pav_span *span = thread->first; span && span->start <= time;
+             span = span->next)
+            if ((!span->end || span->end >= time) && (!best || span->start >= best->start))
+                best = span;
+    }
+    return best;
+}
+
+/* A child's dump is called THREAD-RANDOM.json. */
+static void collect_children(void)
+{
+    DIR *inbox = opendir(session.inbox);
+    for (const struct dirent *entry; inbox && (entry = readdir(inbox));) {
+        const char *ending = strrchr(entry->d_name, '.');
+        char path[PATH_MAX + NAME_MAX];
+        snprintf(path, sizeof path, "%s/%s", session.inbox, entry->d_name);
+        if (!ending || strcmp(ending, ".json") != 0)
+            continue;
+        struct pav_span_import *import = pav_span_import_read(path);
+        if (!import) {
+            complain(path, "merge it");
+            continue;
+        }
+        import->parent = span_at((pid_t)strtol(entry->d_name, NULL, 10), import->baseline);
+        add_import(import);
+        unlink(path);
+    }
+    if (inbox)
+        closedir(inbox);
+    rmdir(session.inbox);
+}
+
+static int dump_for_parent(void)
+{
+    if (!pav_span_threads() && !session.imports)
+        return 0;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%d-%016" PRIx64 ".json", session.outbox,
+             session.spawning_thread, session.clock.random[0]);
+    mkdir(session.outbox, 0777);
+    return pav_span_write(path, &session.clock, NULL, session.imports);
+}
+
+/* The dump that earlier steps of this run have left, or NULL. */
+static struct pav_span_import *read_earlier_steps(void)
+{
+    enum { TAG_DIGITS = 8 };
+    struct pav_span_import *earlier = pav_span_import_read(session.path);
+    char digits[TAG_DIGITS + 1] = "";
+    if (earlier && earlier->n_spans > 0)
+        snprintf(digits, sizeof digits, "%.8s", earlier->spans[0].id);
+    uint32_t tag = strtoul(digits, NULL, 16);
+    bool same_run = *digits && (tag == session.run.tag || tag == session.run.other_tag);
+    session.clock.run = same_run ? tag : session.run.tag;
+    if (same_run)
+        return earlier;
+    pav_span_import_free(earlier);
+    return NULL;
+}
+
+static int dump_outermost(void)
+{
+    /* Steps may end at the same moment. The file itself is replaced, so the lock is on its folder.
+     */
+    char copy[LONGEST_PATH];
+    int folder = open(dirname(memcpy(copy, session.path, sizeof copy)), O_RDONLY | O_CLOEXEC);
+    if (folder < 0)
+        return -1;
+    TEMP_FAILURE_RETRY(flock(folder, LOCK_EX));
+    if (!session.dumped)
+        session.earlier = read_earlier_steps();
+    session.dumped = true;
+    int result = pav_span_write(session.path, &session.clock, session.earlier, session.imports);
+    int problem = errno;
+    close(folder);
+    errno = problem;
+    return result;
+}
+
+int pav_spans_dump(void)
+{
+    if (!pav_spans_on_)
+        return 0;
+    pthread_mutex_lock(&lock);
+    collect_children();
+    int result = *session.outbox ? dump_for_parent() : dump_outermost();
+    pthread_mutex_unlock(&lock);
+    return result;
+}
