@@ -5,6 +5,7 @@ bundled_pipelines = [
   'dotnet',
   'profile',
   'relational',
+  'steps',
 ]
 
 foreach name : bundled_pipelines

@@ -15,6 +15,7 @@ report_assets = custom_target(
     'page/tables.js',
     'page/threads.js',
     'page/timeline.js',
+    'page/waterfall.js',
   ),
   output: 'report_assets.c',
   kwargs: html_embed,

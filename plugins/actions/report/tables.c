@@ -28,6 +28,16 @@ static void put_columns(GString *json, const struct pav_table *table)
     g_string_append_c(json, ']');
 }
 
+static void lengthen_timeline(struct report *report, const struct pav_table *table)
+{
+    enum { START = 2, DURATION = 3 };
+    for (uint64_t row = 0; row < table->n_rows && table->n_columns > DURATION; row++) {
+        const struct pav_value *values = &table->values[row * table->n_columns];
+        if (values[START].kind == PAV_INT && values[DURATION].kind == PAV_INT)
+            report->end = MAX(report->end, values[START].as.i + values[DURATION].as.i);
+    }
+}
+
 static void tables_table(void *state, const struct pav_table *table)
 {
     struct tables *tables = state;
@@ -36,6 +46,8 @@ static void tables_table(void *state, const struct pav_table *table)
         report_note(tables->report, "The later tables are left out, for lack of room.");
         return;
     }
+    if (g_strcmp0(table->view, "waterfall") == 0)
+        lengthen_timeline(tables->report, table);
     json_put_next(json);
     g_string_append_c(json, '{');
     json_put_member(json, "title", pav_text(table->title ? table->title : table->name));

@@ -66,10 +66,11 @@ static void put_counts(struct console *console)
 int32_t console_table(struct pav_instance *self, const struct pav_table *table)
 {
     struct console *console = self->state;
-    if (table->view || table->n_rows == 0)
+    bool waterfall = g_strcmp0(table->view, "waterfall") == 0;
+    if ((table->view && !waterfall) || table->n_rows == 0)
         return PAV_OK;
     put_counts(console);
-    page_put_table(&console->page, table);
+    (waterfall ? page_put_waterfall : page_put_table)(&console->page, table);
     return console_end_block(console);
 }
 

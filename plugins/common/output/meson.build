@@ -1,7 +1,7 @@
 common_output = declare_dependency(
   link_with: static_library(
     'output',
-    ['console.c', 'file.c', 'finding.c', 'json.c', 'page.c', 'repeats.c'],
+    ['console.c', 'file.c', 'finding.c', 'json.c', 'page.c', 'repeats.c', 'waterfall.c'],
     dependencies: plugin_base,
   ),
 )

@@ -36,3 +36,5 @@ size_t page_text_width(const char *text);
 
 /* A whole table, under its title. */
 void page_put_table(struct page *page, const struct pav_table *table);
+/* Likewise, one with the view "waterfall". */
+void page_put_waterfall(struct page *page, const struct pav_table *table);

@@ -305,9 +305,10 @@ struct pav_table {
     const char *name; /* A short identifier. */
     const char *title;
     /* How it is best shown; an action that does not know the word shows a table or nothing.
-     *   NULL     a table for people to read, also on the console
-     *   "lines"  columns: series name, x, y
-     *   "bars"   columns: series name, category, y */
+     *   NULL         a table for people to read, also on the console
+     *   "lines"      columns: series name, x, y
+     *   "bars"       columns: series name, category, y
+     *   "waterfall"  columns: name, depth, start (from the origin), duration; these as PAV_INT */
     const char *view;
     const char *const *columns;
     const char *const *units;       /* May be NULL, as may each of them. */

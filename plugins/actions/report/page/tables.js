@@ -2,6 +2,7 @@
 import { card, html, table } from "pavcore/dom.js";
 import { counted, quantity } from "pavcore/format.js";
 import { Plot } from "pavcore/plot.js";
+import { showWaterfall } from "pavcore/waterfall.js";
 
 /**
  * @typedef {object} Table
@@ -58,8 +59,12 @@ function tableOf({ columns, rows, total }) {
  * @param {import("pavcore/report.js").Page} page
  * @param {Table[]} tables
  */
-export function showTables({ main }, tables) {
+export function showTables({ timeline, main }, tables) {
     for (const data of tables) {
+        if (data.view === "waterfall") {
+            showWaterfall(timeline, data.rows);
+            continue;
+        }
         const plotted = (data.view === "lines" || data.view === "bars") && data.columns.length >= 3;
         main.append(card(data.title, [], plotted ? plotOf(data) : tableOf(data)));
     }
