@@ -114,7 +114,7 @@ static void test_kinds_of_change(void)
                     "slower Fetch runs/8.json;slower Link runs/21.json;");
     g_assert_cmpstr(verdict(7, N_RUNS, EFFECTS({TEST, 0, 10, 0}, {LINK, 25, NEVER, 0})), ==,
                     "appeared Test runs/10.json;vanished Link runs/25.json;");
-    g_assert_cmpstr(verdict(8, N_RUNS, EFFECTS({LINK, 0, 4, 0}, {LINK, 9, 15, 0})), ==, "");
+    g_assert_cmpstr(verdict(9, N_RUNS, EFFECTS({LINK, 0, 4, 0}, {LINK, 9, 15, 0})), ==, "");
 }
 
 static void test_two_runs_are_enough_for_a_large_slowdown(void)
