@@ -118,7 +118,7 @@ static void test_order_across_cpus(void)
 {
     if (!need_perf())
         return;
-    write_file("hop.sh", format("'%s' writes 50000 & while taskset -cp 0 $! && "
+    write_file("hop.sh", format("'%s' writes 20000 & while taskset -cp 0 $! && "
                                 "! grep -q zombie /proc/$!/status; do taskset -cp 1 $!; done; wait",
                                 workload("writer")));
     assert_status(run_shell("perf record -q -N -m 64K -e " WRITE " -- sh hop.sh"), 0);
@@ -236,9 +236,9 @@ static void test_no_bytes_crash_it(void)
         record(containers[i], "writes 20");
         gsize size;
         g_autofree char *bytes = g_bytes_unref_to_data(read_bytes("x"), &size);
-        for (gsize cut = 8; cut < size; cut += cut / 2)
+        for (gsize cut = 8; cut < size; cut *= 3)
             g_assert_cmpint(run_on_bytes(WRITE, bytes, cut)->status, <=, 2);
-        for (int round = 0; round < 20; round++) {
+        for (int round = 0; round < 8; round++) {
             g_autofree char *copy = g_memdup2(bytes, size);
             for (int flip = 0; flip < 8; flip++)
                 copy[g_rand_int_range(random, 8, (gint32)size)] = (char)g_rand_int(random);

@@ -7,7 +7,7 @@
 #include "session.h"
 
 enum {
-    TICK_MS = 40,
+    TICK_MS = 25,
     READER_NICENESS = -10 /* The target must not keep its own reader from the CPU. */
 };
 /* A record is stamped a little before it can be read. */

@@ -22,7 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define VISIBLE __attribute__((noipa)) static
+#define VISIBLE __attribute__((noinline, used)) static
 
 enum { LARGE = 128 * 1024, HUGE = 64 * 1024 * 1024 };
 
