@@ -15,7 +15,7 @@ struct cause {
 };
 
 struct cause *cause_new(void);
-void cause_free(void *cause);
+void cause_free(void *data);
 /* Adds work that reached it as step number `step` of a walk. */
 void cause_credit(struct cause *cause, const struct walk *walk, guint step, double work);
 

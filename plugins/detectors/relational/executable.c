@@ -125,7 +125,7 @@ bool executable_may_unwind(const struct executable *program)
     /* A library may be called by anything, and a static program contains setjmp and its kin. */
     if (!binary_interpreter(program->binary) || switches_stacks(program))
         return true;
-    struct program *linked = program_new(&(struct pav_run){.program = program->path}, NULL);
+    struct program *linked = program_new(&(struct pav_run){.program = program->path}, false);
     bool unwinds = program_unwinds(linked);
     program_free(linked);
     return unwinds;

@@ -1,8 +1,9 @@
 #include "pair.h"
 
+#include <math.h>
 #include <pavcore/helpers.h>
 
-/* How many events one reference with a duration can hold, over all threads. */
+/* How many events are remembered for references that come later, and the other way round. */
 #define HISTORY (1 << 20)
 
 enum { INPUT_EVENT, INPUT_REFERENCE };
@@ -13,12 +14,20 @@ struct occurrence {
     uint64_t tid; /* 0 if it is unknown, or does not matter. */
 };
 
+struct interval {
+    double start;
+    double end;
+    uint64_t tid;
+};
+
 struct pair {
     struct census *census;
     uint32_t reference; /* Contexts. */
     uint32_t event;
     bool same_thread;
+    bool stamped_at_start;
     bool nests;
+    GSequence *waiting; /* The intervals that later events may fall in, by their end. */
     bool open;          /* A reference has come, and nothing has been lost since. */
     uint64_t following; /* The events since then. */
     int64_t last_loss;
@@ -79,11 +88,18 @@ struct pair *pair_new(struct pav_instance *self, struct routines *routines, stru
     pair->event = add_context(routines, &census->tree, pair->reference, self->subject);
     pair->same_thread = pav_option_bool(self, "same-thread");
     pair->last_loss = INT64_MIN;
+    pair->waiting = g_sequence_new(g_free);
+    const char *stamp = pav_option_text(self, "reference-stamp");
+    pair->stamped_at_start =
+        stamp ? g_str_equal(stamp, "start") : g_regex_match_simple("^span($|\\.)", reference, 0, 0);
     return pair;
 }
 
 void pair_free(struct pair *pair)
 {
+    if (!pair)
+        return;
+    g_sequence_free(pair->waiting);
     g_free(pair);
 }
 
@@ -108,21 +124,77 @@ static void count_reference(struct pair *pair, uint64_t events)
     context_add_burst(event, events);
 }
 
-/* A reference with a duration arrives when it ends, after the events that it holds. */
-static void take_interval(struct pair *pair, struct occurrence end, double duration)
+/* Events are numbered from 0 for the whole run. */
+static const struct occurrence *event_at(const struct pair *pair, uint64_t number)
 {
-    double start = (double)end.time - duration;
-    pair->nests = true;
-    if (start <= (double)pair->last_loss)
+    return &pair->history[number % HISTORY];
+}
+
+static uint64_t oldest_event(const struct pair *pair)
+{
+    return pair->n_events - MIN(pair->n_events, HISTORY);
+}
+
+static uint64_t first_event_from(const struct pair *pair, double time)
+{
+    uint64_t low = oldest_event(pair);
+    for (uint64_t high = pair->n_events; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if ((double)event_at(pair, middle)->time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* An interval whose events may have been lost or forgotten is left out. */
+static void count_interval(struct pair *pair, const struct interval *interval)
+{
+    uint64_t number = first_event_from(pair, interval->start);
+    if (interval->start <= (double)pair->last_loss || (number > 0 && number == oldest_event(pair)))
         return;
     uint64_t events = 0;
-    for (uint64_t back = 1; back <= MIN(pair->n_events, HISTORY); back++) {
-        const struct occurrence *event = &pair->history[(pair->n_events - back) % HISTORY];
-        if ((double)event->time < start)
-            break;
-        events += event->tid == end.tid || event->tid == 0 || end.tid == 0;
+    for (; number < pair->n_events && (double)event_at(pair, number)->time <= interval->end;
+         number++) {
+        uint64_t tid = event_at(pair, number)->tid;
+        events += tid == interval->tid || tid == 0 || interval->tid == 0;
     }
     count_reference(pair, events);
+}
+
+static void count_intervals_before(struct pair *pair, double time)
+{
+    while (!g_sequence_is_empty(pair->waiting)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(pair->waiting);
+        const struct interval *interval = g_sequence_get(first);
+        if (interval->end >= time)
+            return;
+        count_interval(pair, interval);
+        g_sequence_remove(first);
+    }
+}
+
+static int compare_ends(const void *a, const void *b, void *unused)
+{
+    double left = ((const struct interval *)a)->end;
+    double right = ((const struct interval *)b)->end;
+    return (left > right) - (left < right);
+}
+
+/* A span may come before its events, or long after them: a command's arrive when it exits. */
+static void take_interval(struct pair *pair, struct occurrence stamp, double duration)
+{
+    double start = (double)stamp.time - (pair->stamped_at_start ? 0 : duration);
+    struct interval interval = {start, start + duration, stamp.tid};
+    bool is_past =
+        pair->n_events > 0 && (double)event_at(pair, pair->n_events - 1)->time > interval.end;
+    pair->nests = true;
+    if (!pair->stamped_at_start || is_past)
+        count_interval(pair, &interval);
+    else if (g_sequence_get_length(pair->waiting) < HISTORY)
+        g_sequence_insert_sorted(pair->waiting, g_memdup2(&interval, sizeof interval), compare_ends,
+                                 NULL);
 }
 
 static void close_instant(struct pair *pair)
@@ -141,6 +213,7 @@ void pair_take(struct pair *pair, const struct pav_batch *batch, uint32_t row)
     pair->now = occurrence.time;
     if (batch->ids[row] == INPUT_EVENT) {
         pair->following++;
+        count_intervals_before(pair, (double)occurrence.time);
         if (!pair->open)
             pair->history[pair->n_events++ % HISTORY] = occurrence;
         return;
@@ -162,5 +235,6 @@ void pair_lose(struct pair *pair)
 
 void pair_finish(struct pair *pair)
 {
+    count_intervals_before(pair, INFINITY);
     close_instant(pair);
 }

@@ -62,9 +62,9 @@ static void add_line(struct writer *writer, enum probe_kind kind, char type, uin
 static bool is_declared(const struct writer *writer, uint32_t routine, unsigned slot)
 {
     for (const char *const *key = writer->plan->keys; *key; key++) {
-        unsigned declared;
+        unsigned declared = 0;
         g_autofree char *pattern = key_parse(*key, &declared);
-        if (declared == slot &&
+        if (pattern && declared == slot &&
             pav_name_matches(pattern, routines_at(writer->plan->routines, routine)->name))
             return true;
     }

@@ -195,6 +195,41 @@ static void test_loss(void)
     }
 }
 
+/* Each request queues jobs, and a worker runs each at once, so all of them have one address. */
+static struct simulation *hand_over(int jobs)
+{
+    static const struct callee enqueue = {LOOKUP, .arguments = {{.size = 8}}};
+    static const struct callee run_job = {LOAD, .arguments = {{.size = 8}}};
+    struct simulation *run = simulation_new(1, 0);
+    for (int i = 0; i < 100; i++) {
+        enter(run, REQUEST, 0);
+        for (int j = 0; j < jobs; j++) {
+            tracker_enter(run->tracker, thread, 0,
+                          &(struct call){&enqueue, sp_at(1), 0, 1, {0x500000}});
+            tracker_enter(run->tracker, (struct thread_id){1, 2}, 0,
+                          &(struct call){&run_job, sp_at(0), 0, 1, {0x500000}});
+        }
+    }
+    tracker_finish(run->tracker);
+    return run;
+}
+
+static void test_reused_addresses(void)
+{
+    g_autoptr(Simulation) good = hand_over(2);
+    g_autoptr(Simulation) bad = hand_over(10);
+    struct routines routines;
+    name_routines(&routines);
+    for (uint32_t symptom = LOOKUP; symptom <= LOAD; symptom++) {
+        g_autoptr(Diagnosis) diagnosis =
+            diagnose(&(struct question){{&good->census, &bad->census}, &routines, symptom});
+        g_assert_cmpuint(diagnosis->causes->len, ==, 1);
+        uint32_t event = cause_relation(diagnosis->causes->pdata[0])->event;
+        g_assert_cmpuint(comparison_at(&diagnosis->comparison, BAD, event)->routine, ==, LOOKUP);
+    }
+    routines_clear(&routines);
+}
+
 static GString *write_baseline(void)
 {
     g_autoptr(Simulation) good = serve(1, 2000, 0.1, 0);
@@ -251,6 +286,7 @@ int main(int argc, char **argv)
     add_test("/relational/analysis/recursion", test_recursion);
     add_test("/relational/analysis/verdicts", test_verdicts);
     add_test("/relational/analysis/loss", test_loss);
+    add_test("/relational/analysis/reused-addresses", test_reused_addresses);
     add_test("/relational/analysis/baseline", test_baseline);
     return g_test_run();
 }

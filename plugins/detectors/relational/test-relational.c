@@ -175,10 +175,42 @@ static void test_recorded_pair(void)
                     "R(gc | order)", 1, 4);
 }
 
+/* A request every ten seconds, and a query every second: only some fall within a request. */
+static void write_requests(const char *duration)
+{
+    GString *requests = g_string_new("timestamp,msg,duration\n");
+    GString *queries = g_string_new("timestamp,rows\n");
+    for (int i = 0; i < 1000; i++) {
+        if (i % 10 == 0)
+            g_string_append_printf(requests, "%d,request,%s\n%d,other,1\n", 1700000000 + i,
+                                   duration, 1700000009 + i);
+        g_string_append_printf(queries, "%d.5,1\n", 1700000000 + i);
+    }
+    write_file("requests.csv", keep(g_string_free(requests, FALSE)));
+    write_file("queries.csv", keep(g_string_free(queries, FALSE)));
+}
+
+static void test_recorded_spans(void)
+{
+    write_file("pair.yaml", "sources:\n"
+                            "  - {plugin: table, name: span, path: requests.csv}\n"
+                            "  - {plugin: table, name: query, path: queries.csv}\n"
+                            "detectors:\n"
+                            "  - plugin: relational\n"
+                            "    event: query\n"
+                            "    reference: span\n"
+                            "    reference-where: [msg=request]\n");
+    write_requests("2000000000");
+    assert_status(run_pavcore(SAVE, "-c", "pair.yaml"), 0);
+    write_requests("7000000000");
+    assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | span)", 2, 7);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/relational/recorded-pair", test_recorded_pair);
+    add_test("/relational/recorded-spans", test_recorded_spans);
     add_test("/relational/live-pair", test_live_pair);
     add_test("/relational/exceptions", test_exceptions);
     add_test("/relational/return-instructions", test_return_instructions);

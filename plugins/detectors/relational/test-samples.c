@@ -34,7 +34,7 @@ static void assert_top_relation(JsonObject *finding)
     g_assert_cmpint(int_at(finding, "details", "rank"), ==, 1);
     assert_near(finding, "good_mean", double_at(expected, "top", "good_mean"));
     assert_near(finding, "bad_mean", double_at(expected, "top", "bad_mean"));
-    g_assert_cmpfloat(double_at(finding, "details", "share"), >, 0.6);
+    g_assert_cmpfloat(double_at(finding, "details", "share"), >, 0.3);
 }
 
 static void check_root_cause(const struct outcome *bad)

@@ -134,18 +134,15 @@ static bool step_in_sequence(const struct position *at, struct relation *step)
     return relation_rose(at->comparison, step);
 }
 
-void walk_back(struct walk *walk, const struct comparison *comparison, uint32_t symptom)
+static void take_steps(struct walk *walk, const struct comparison *comparison, bool follow_keys)
 {
-    if (!walk->steps)
-        walk->steps = g_array_new(FALSE, FALSE, sizeof(struct relation));
     g_array_set_size(walk->steps, 0);
-    walk->symptom = walk->entry = symptom;
-
+    walk->entry = walk->symptom;
     for (;;) {
         struct position at = position_at(walk, comparison, walk->entry);
         struct relation step;
         walk->input = comparison_growth(comparison, at.context);
-        if (!step_backward(&at, &step) && !step_through_key(&at, &step) &&
+        if (!step_backward(&at, &step) && !(follow_keys && step_through_key(&at, &step)) &&
             !step_in_sequence(&at, &step)) {
             if (at.under_driver)
                 return;
@@ -158,6 +155,30 @@ void walk_back(struct walk *walk, const struct comparison *comparison, uint32_t 
         }
         walk->entry = step.kind == RELATION_BACKWARD ? at.parent : step.reference;
     }
+}
+
+/* A producer that is handed memory which its consumer has freed seems to be fed by the consumer.
+ * Such a walk finds no cause, and ends at "input" that comes from where it has been. */
+static bool went_in_a_circle(const struct walk *walk, const struct comparison *comparison)
+{
+    for (guint i = 0; i < walk->steps->len; i++) {
+        if (relation_rose(comparison, walk_step(walk, i)))
+            return false;
+    }
+    struct position end = position_at(walk, comparison, walk->entry);
+    const struct link *user = context_commonest_link(end.counts[BAD], LINK_USED_BY);
+    return user && is_consequence(&end, user->other) &&
+           !tree_is_within(&comparison->trees[BAD], user->other, walk->entry);
+}
+
+void walk_back(struct walk *walk, const struct comparison *comparison, uint32_t symptom)
+{
+    if (!walk->steps)
+        walk->steps = g_array_new(FALSE, FALSE, sizeof(struct relation));
+    walk->symptom = symptom;
+    take_steps(walk, comparison, true);
+    if (went_in_a_circle(walk, comparison))
+        take_steps(walk, comparison, false);
 }
 
 void walk_clear(struct walk *walk)

@@ -22,7 +22,7 @@
 
 static volatile unsigned sum;
 static int interval = 10;
-static int effort = 100000;
+static int effort = 300000;
 static int audited;
 
 static INLINED void work(int rounds)
