@@ -130,7 +130,7 @@ static bool parse_line(struct probe *probe, const GRegex *syntax, const char *li
     return place->fetches->len == probe->types->len;
 }
 
-struct probe *probe_parse(const char *name, const char *const *lines, GError **error)
+struct probe *probe_parse(const char *name, const char *const *lines, const char **bad_line)
 {
     g_autoptr(GRegex) syntax =
         g_regex_new("^[pr] +(.+):(0x[0-9a-fA-F]+|[0-9]+)((?: +[^\\s#]+=[^\\s#]+)*) *$",
@@ -138,11 +138,7 @@ struct probe *probe_parse(const char *name, const char *const *lines, GError **e
     struct probe *probe = probe_new(name, *lines[0] == 'r');
     for (const char *const *line = lines; *line; line++) {
         if (**line != *lines[0] || !parse_line(probe, syntax, *line)) {
-            g_set_error(
-                error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                "cannot read the probe `%s`: write `p PATH:OFFSET NAME=FETCH:TYPE...`, with "
-                "the same letter, names and types in each line",
-                *line);
+            *bad_line = *line;
             probe_free(probe);
             return NULL;
         }

@@ -39,8 +39,9 @@ struct place *probe_add_place(struct probe *probe, const char *path, uint64_t of
 /* Makes a probe of functions keep quiet about those that `other` reports. */
 void probe_yield_to(struct probe *probe, const struct probe *other);
 
-/* Makes a probe of lines in the syntax of uprobe_events, less the name. */
-struct probe *probe_parse(const char *name, const char *const *lines, GError **error);
+/* Makes a probe of lines in the syntax of uprobe_events, less the name. On failure, it returns NULL
+ * and points `bad_line` at the one that is wrong. */
+struct probe *probe_parse(const char *name, const char *const *lines, const char **bad_line);
 
 bool probe_define(struct probe *probe, const char *tracefs, GError **error);
 void probe_undefine(struct probe *probe, const char *tracefs);

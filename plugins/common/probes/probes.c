@@ -56,9 +56,14 @@ static int32_t find_raw(struct probes *probes, const char *name, const char *con
     if (!request || !*request)
         return pav_decline(probes->self,
                            "a detector defines such an event for itself; try func:NAME");
-    g_autoptr(GError) error = NULL;
-    struct probe *probe = probe_parse(name, request, &error);
-    return probe ? declare(probes, probe, declared) : pav_fail(probes->self, "%s", error->message);
+    const char *bad_line = NULL;
+    struct probe *probe = probe_parse(name, request, &bad_line);
+    if (!probe)
+        return pav_fail(probes->self,
+                        "cannot read the probe `%s`: write `p PATH:OFFSET NAME=FETCH:TYPE...`, "
+                        "with the same letter, names and types in each line",
+                        bad_line);
+    return declare(probes, probe, declared);
 }
 
 #if HAVE_LIBDW

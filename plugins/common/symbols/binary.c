@@ -160,7 +160,7 @@ const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint6
 GStrv binary_dynamic_strings(const struct binary *binary, int64_t tag)
 {
     g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(elf_section_of_type(binary->elf, SHT_DYNAMIC, &header), NULL);
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(data, i, &entry); i++) {

@@ -30,7 +30,7 @@ static char *demangle(const char *symbol, bool with_parameters)
     char *name =
         cplus_demangle(symbol, DMGL_AUTO | (with_parameters ? DMGL_PARAMS | DMGL_ANSI : 0));
     for (char *tag, *end; name && (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
     return name;
 #else
     return NULL;
@@ -80,7 +80,7 @@ static uint64_t room_in_section(Elf *elf, const GElf_Sym *symbol)
 
 static bool read_table(GArray *functions, Elf *elf, unsigned table_type)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(elf_section_of_type(elf, table_type, &header), NULL);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {

@@ -242,17 +242,15 @@ static bool find_constant(Dwarf_Die *die, const Dwarf_Op *location, size_t lengt
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    if (dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &number) == 0)
+    if (dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &number) == 0) {
         *value = (int64_t)number;
-    else if (length != 2 || location[1].atom != DW_OP_stack_value)
+        return true;
+    }
+    if (length != 2 || location[1].atom != DW_OP_stack_value)
         return false;
-    else if (location->atom >= DW_OP_lit0 && location->atom <= DW_OP_lit31)
-        *value = location->atom - DW_OP_lit0;
-    else if (location->atom >= DW_OP_const1u && location->atom <= DW_OP_consts)
-        *value = (int64_t)location->number;
-    else
-        return false;
-    return true;
+    bool is_literal = location->atom >= DW_OP_lit0 && location->atom <= DW_OP_lit31;
+    *value = is_literal ? location->atom - DW_OP_lit0 : (int64_t)location->number;
+    return is_literal || (location->atom >= DW_OP_const1u && location->atom <= DW_OP_consts);
 }
 
 /* Lets DWARF confirm, correct or replace the place that the calling convention gave. */

@@ -89,43 +89,48 @@ void symbols_free(struct symbols *symbols)
 
 void symbols_set_arch(struct symbols *symbols, const struct arch *arch)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     symbols->resolver.arch = arch;
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_set_host(struct symbols *symbols, const char *name, const char *release)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     struct utsname here;
     uname(&here);
     if (name)
         symbols->resolver.other_host = strcmp(name, here.nodename) != 0;
     if (release)
         symbols->resolver.other_kernel = strcmp(release, here.release) != 0;
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_set_recording(struct symbols *symbols, int fd)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         symbols->resolver.recorded = file_time(status.st_mtim);
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_expect_build_id(struct symbols *symbols, const char *path, const uint8_t *id,
                              size_t size)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     char *text = build_id_text(id, size);
     if (text)
         g_hash_table_insert(symbols->resolver.build_ids, g_strdup(path), text);
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_set_kernel_namer(struct symbols *symbols, kernel_namer namer, void *context)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     symbols->resolver.kernel_namer = namer;
     symbols->resolver.kernel_namer_context = context;
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 static struct module *intern_module(struct symbols *symbols, int32_t pid,
@@ -147,9 +152,10 @@ static void describe_kernel(struct symbols *symbols, const struct mapping *mappi
 {
     if (mapping->build_id)
         symbols_expect_build_id(symbols, SYMBOLS_KERNEL, mapping->build_id, mapping->build_id_size);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->resolver.lock);
+    g_mutex_lock(&symbols->resolver.lock);
     kernel_set_anchor(symbols->resolver.kernel, mapping->path + strlen(SYMBOLS_KERNEL),
                       mapping->offset);
+    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)

@@ -3,7 +3,7 @@
 
 #define RECORD source_path("plugins/sources/trace-dat/record")
 #define WRITE "syscalls:sys_enter_write"
-#define LARGE_WRITE WRITE ".count > 64KiB"
+#define LARGE_WRITE "syscalls:sys_enter_write.count > 64KiB"
 #define TASKS "task:task_newtask", "task:task_rename"
 
 static const char *public_recording(void)
@@ -177,7 +177,8 @@ static void test_stacks(void)
     assert_status(
         run_program("env", "STACKS=1", RECORD, "7.dat", WRITE, "--", workload("writer"), "large"),
         0);
-    const struct outcome *outcome = run_pavcore("-i", "7.dat", "-r", LARGE_WRITE " : stack");
+    const struct outcome *outcome =
+        run_pavcore("-i", "7.dat", "-r", format("%s : stack", LARGE_WRITE));
     assert_contains(stack_of(finding_at(outcome, 0)), "syscall");
 }
 

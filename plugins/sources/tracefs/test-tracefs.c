@@ -73,8 +73,8 @@ static void test_stacks(void)
 {
     if (!need_root())
         return;
-    const struct outcome *outcome =
-        run_tracefs("-r", LARGE_WRITE " : stack", "--", workload("writer-framed"), "large");
+    const struct outcome *outcome = run_tracefs("-r", format("%s : stack", LARGE_WRITE), "--",
+                                                workload("writer-framed"), "large");
     assert_status(outcome, 0);
     assert_contains(stack_of(finding_at(outcome, 0)), "write < flush_log < handle_request < main");
     assert_contains(outcome->out, "[kernel]");

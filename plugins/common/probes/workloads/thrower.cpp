@@ -13,9 +13,11 @@
 namespace shop
 {
 
-struct Cart {
+class Cart
+{
     int items = 0;
 
+  public:
     KEEP int add(int count)
     {
         if (count % 2)
@@ -25,7 +27,7 @@ struct Cart {
 
     KEEP int add(std::string label, int count)
     {
-        return items += count + static_cast<int>(label.size());
+        return items += count + static_cast<int>(label.append("!").size());
     }
 };
 
@@ -47,7 +49,7 @@ KEEP int rest(unsigned microseconds)
 
 } // namespace shop
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): only odd counts throw
 {
     shop::Cart cart;
     int caught = 0;
