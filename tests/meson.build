@@ -8,6 +8,7 @@ subdir('harness')
 subdir('workloads')
 subdir('e2e')
 subdir('sdk')
+subdir('docs')
 
 # Programs to watch are built as users build theirs: optimised, and never with a sanitiser.
 foreach workload : workloads

@@ -1,0 +1,6 @@
+workloads += {'name': 'server', 'sources': files('server.c')}
+tests += {
+  'name': 'docs',
+  'sources': files('test-docs.c'),
+  'plugins': ['etl', 'influx', 'libiotrace', 'relational', 'spans', 'table', 'trace-dat'],
+}

@@ -1,0 +1,70 @@
+/* The program that the examples in the docs watch. It does each thing that they ask about. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define PROBED __attribute__((noinline, used))
+
+enum { N_REQUESTS = 60, SLOW_REQUEST = 50, BIG = 4 << 20, MS = 1000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char *volatile kept;
+static volatile int header_version;
+
+PROBED static int open_table(const char *name)
+{
+    return open(name, O_RDONLY);
+}
+
+PROBED static int parse_header(int number)
+{
+    return header_version + SLOW_REQUEST - 1 - number;
+}
+
+static void read_slowly(void)
+{
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    struct itimerspec delay = {.it_value.tv_nsec = 300 * MS * MS};
+    char ticks[8];
+    if (timerfd_settime(timer, 0, &delay, NULL) != 0 || read(timer, ticks, sizeof ticks) < 0)
+        abort();
+}
+
+static void *contend(void *unused)
+{
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+PROBED static void handle_request(int number, int log)
+{
+    if (number == SLOW_REQUEST) {
+        pthread_t other;
+        pthread_mutex_lock(&lock);
+        pthread_create(&other, NULL, contend, NULL);
+        read_slowly();
+        pthread_mutex_unlock(&lock);
+        pthread_join(other, NULL);
+        kept = malloc(BIG);
+        memset(kept, 1, BIG);
+        header_version = open_table("tmp-absent") + parse_header(number) > 0;
+    }
+    if (write(log, kept ? kept : "ok", number == SLOW_REQUEST ? BIG : 2) < 0)
+        abort();
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "--wait") == 0)
+        return getchar() != EOF;
+    int log = open("/dev/null", O_WRONLY);
+    for (int number = 0; number < N_REQUESTS; number++)
+        handle_request(number, log);
+    usleep(120 * MS);
+    return system("true");
+}

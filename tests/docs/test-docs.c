@@ -1,0 +1,149 @@
+/* Runs the examples in the docs on stand-ins, and follows their links. An example that needs what a
+ * test must not touch (the whole machine, a database, a fixed port) or cannot have (a .NET program
+ * of that name) goes through --check instead. */
+#include "harness.h"
+
+#include <glob.h>
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, 0, 0);
+}
+
+static const char *replace(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    return keep(g_regex_replace(regex, text, -1, 0, replacement, 0, NULL));
+}
+
+/* The first group of each match. */
+static GPtrArray *find_all(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        g_ptr_array_add(found, g_match_info_fetch(match, 1));
+    return found;
+}
+
+static const struct outcome *run_example(const char *script)
+{
+    g_test_message("%s", script);
+    write_file("example.sh", script);
+    const struct outcome *outcome = run_shell(
+        format("export SOURCE=%s BUILD=%s ETL=%s INFLUX_URL=http://127.0.0.1:1 INFLUX_TOKEN=none "
+               "PATH=$PWD/bin:$PATH;"
+               "%s \"$(cat example.sh)\" && bash -e example.sh",
+               source_path(""), build_path(""), need_shared("data/public/etl/net.4.5.2.x64.etl.gz"),
+               source_path("tests/docs/stand-ins")));
+    if (outcome->status != 0)
+        g_error("%s\nexit status %d:\n%s", script, outcome->status, outcome->err);
+    return outcome;
+}
+
+static const struct outcome *run_command(const char *line)
+{
+    line = replace("\\bsudo | +# .*", line, "");
+    line = replace("tail -f", line, "cat");
+    bool replays = matches(" (-i|--tracepath) ", line);
+    if (replays)
+        line = replace("(-p|--processname) MyApp", line, "");
+    if (matches("--processname MyApp$", line))
+        line = "pavcore -c dotnet --check";
+    if (matches(" -a\\b|MyApp|listen=", line))
+        line = format("%s --check",
+                      replace(" -a\\b| (-p|--processname) MyApp| -- dotnet .*", line, ""));
+    if (!replays && matches(" -p \\w+", line))
+        line = format("sleep 1 | ./server --wait & %s", replace(" -p \\w+", line, " -p $!"));
+    return run_example(line);
+}
+
+static void check_pipeline(const char *yaml)
+{
+    /* The examples leave out the metric that they speak of, and this machine may lack a device. */
+    bool lacks_metric = strstr(yaml, "gpu") && !strstr(yaml, "plugin: exec");
+    write_file("example.yaml", replace(", cache-misses", yaml, ""));
+    run_example(format("pavcore %s -c example.yaml --check -- ./server",
+                       lacks_metric ? "-c gpu.yaml" : ""));
+}
+
+static void check_rule(const char *rule)
+{
+    g_autofree char *quoted = g_shell_quote(rule);
+    run_example(format("pavcore -c gpu.yaml -r %s --check -- ./server", quoted));
+}
+
+static void check_links(const char *path, const char *text)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GPtrArray) links = find_all("\\]\\(([^):#]+)(#[^)]*)?\\)", text);
+    for (guint i = 0; i < links->len; i++)
+        if (!g_file_test(format("%s/%s", folder, (char *)links->pdata[i]), G_FILE_TEST_EXISTS))
+            g_error("%s links to %s, which is not there", path, (char *)links->pdata[i]);
+}
+
+static void check_page(const char *path)
+{
+    const char *text = read_file(path);
+    check_links(path, text);
+    /* tests/sdk builds and runs this one. */
+    if (g_str_has_suffix(path, "writing-plugins.md"))
+        return;
+
+    g_autoptr(GPtrArray) scripts = find_all("^```bash\\n((?s).*?)^```", text);
+    for (guint i = 0; i < scripts->len; i++)
+        run_example(scripts->pdata[i]);
+    g_autoptr(GPtrArray) pipelines = find_all("^```yaml\\n((?s).*?)^```", text);
+    for (guint i = 0; i < pipelines->len; i++)
+        check_pipeline(pipelines->pdata[i]);
+    g_autoptr(GPtrArray) rules = find_all(
+        "^    ((?!pavcore|sudo|SUBJECT)[A-Za-z][\\w/:.]*(\\(.*\\))? (>|<|isAnomaly) .*)$", text);
+    for (guint i = 0; i < rules->len; i++)
+        check_rule(rules->pdata[i]);
+
+    g_autoptr(GPtrArray) commands =
+        find_all("^    (?:\\$ )?((?:sudo |.* \\| )?pavcore -.*)$", text);
+    for (guint i = 0; i < commands->len; i++) {
+        const struct outcome *outcome = run_command(commands->pdata[i]);
+        if (g_str_has_suffix(path, "cookbook.md"))
+            assert_lacks(outcome->err, " 0 found");
+    }
+}
+
+static void check_pages(const char *pattern)
+{
+    if (!need_root() || !need_program("perf") || !need_program("trace-cmd") ||
+        !need_shared("data/public/etl"))
+        return;
+    glob_t pages;
+    g_assert_cmpint(glob(source_path(pattern), 0, NULL, &pages), ==, 0);
+    for (size_t i = 0; i < pages.gl_pathc; i++)
+        check_page(pages.gl_pathv[i]);
+    globfree(&pages);
+}
+
+static void test_readme(void)
+{
+    check_pages("README.md");
+}
+
+static void test_manual(void)
+{
+    check_pages("docs/*.md");
+}
+
+static void test_plugins(void)
+{
+    check_pages("plugins/*/*/README.md");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/docs/readme", test_readme);
+    add_test("/docs/manual", test_manual);
+    add_test("/docs/plugins", test_plugins);
+    return g_test_run();
+}
