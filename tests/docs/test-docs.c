@@ -5,6 +5,13 @@
 
 #include <glob.h>
 
+/* Goes on, so that one run shows every example that is wrong. */
+static void fail(const char *message)
+{
+    g_printerr("%s\n", message);
+    g_test_fail();
+}
+
 static bool matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, 0, 0);
@@ -30,7 +37,6 @@ static GPtrArray *find_all(const char *pattern, const char *text)
 
 static const struct outcome *run_example(const char *script)
 {
-    g_test_message("%s", script);
     write_file("example.sh", script);
     const struct outcome *outcome = run_shell(
         format("export SOURCE=%s BUILD=%s ETL=%s INFLUX_URL=http://127.0.0.1:1 INFLUX_TOKEN=none "
@@ -39,7 +45,7 @@ static const struct outcome *run_example(const char *script)
                source_path(""), build_path(""), need_shared("data/public/etl/net.4.5.2.x64.etl.gz"),
                source_path("tests/docs/stand-ins")));
     if (outcome->status != 0)
-        g_error("%s\nexit status %d:\n%s", script, outcome->status, outcome->err);
+        fail(format("%s\nexit status %d:\n%s", script, outcome->status, outcome->err));
     return outcome;
 }
 
@@ -81,7 +87,7 @@ static void check_links(const char *path, const char *text)
     g_autoptr(GPtrArray) links = find_all("\\]\\(([^):#]+)(#[^)]*)?\\)", text);
     for (guint i = 0; i < links->len; i++)
         if (!g_file_test(format("%s/%s", folder, (char *)links->pdata[i]), G_FILE_TEST_EXISTS))
-            g_error("%s links to %s, which is not there", path, (char *)links->pdata[i]);
+            fail(format("%s links to %s, which is not there", path, (char *)links->pdata[i]));
 }
 
 static void check_page(const char *path)
@@ -107,8 +113,8 @@ static void check_page(const char *path)
         find_all("^    (?:\\$ )?((?:sudo |.* \\| )?pavcore -.*)$", text);
     for (guint i = 0; i < commands->len; i++) {
         const struct outcome *outcome = run_command(commands->pdata[i]);
-        if (g_str_has_suffix(path, "cookbook.md"))
-            assert_lacks(outcome->err, " 0 found");
+        if (g_str_has_suffix(path, "cookbook.md") && strstr(outcome->err, " 0 found"))
+            fail(format("%s found nothing", (char *)commands->pdata[i]));
     }
 }
 
