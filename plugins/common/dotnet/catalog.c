@@ -295,6 +295,9 @@ static int32_t judge_unknown_name(struct dotnet_catalog *catalog, const char *na
 
 int32_t dotnet_catalog_find(struct dotnet_catalog *catalog, const char *name)
 {
+    if (g_str_equal(name, DOTNET_PERF_AVORE_PAUSE))
+        return pav_decline(catalog->self, "the .NET runtime has no such event; for the length of "
+                                          "a collection, write GC/Pause.duration > 300ms");
     bool found = false;
     for (const struct dotnet_runtime_event *event = dotnet_runtime_events; event->name; event++) {
         g_autofree char *alias = qualified_name(event);

@@ -5,6 +5,8 @@
 
 /* The event under which every EventSource publishes its counters. */
 #define DOTNET_COUNTERS "EventCounters"
+/* An event in Perf Avore's examples that never existed, and that gets a hint. */
+#define DOTNET_PERF_AVORE_PAUSE "GCEnd"
 
 /* A decoded event is an array of values: those of its layout, then these. */
 enum dotnet_slot {

@@ -94,7 +94,7 @@ static const struct pav_option options[] = {
 
 const struct pav_plugin *pav_plugin_entry(void)
 {
-    static const char *const offers[] = {"*/*", NULL};
+    static const char *const offers[] = {"*/*", DOTNET_PERF_AVORE_PAUSE, NULL};
     static const struct pav_plugin plugin = {
         .size = sizeof plugin,
         .abi_version = PAV_ABI_VERSION,

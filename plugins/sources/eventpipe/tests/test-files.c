@@ -273,6 +273,8 @@ static void test_names(void)
     outcome = run_pavcore("-i", MIXED, "-r", "Exceptions/Start");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "did you mean Exception/Start?");
+    outcome = run_pavcore("-i", MIXED, "-r", "GCEnd.PauseTimeMSec >= 300");
+    assert_contains(outcome->err, "write GC/Pause.duration");
     outcome = run_pavcore("-i", MIXED, "-r", "DB/Start");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "no event \"DB/Start\" ever appeared");
