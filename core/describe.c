@@ -24,7 +24,7 @@ static const char *joined(struct pool *pool, const char *separator, const char *
     return pool_adopt(pool, g_strjoinv(separator, (char **)texts), g_free);
 }
 
-static void describe_option(struct pool *pool, const struct pav_option *option)
+const char *describe_option_facts(struct pool *pool, const struct pav_option *option)
 {
     g_autoptr(GString) facts = g_string_new(option->choices ? joined(pool, " | ", option->choices)
                                                             : option_type_name(option->type));
@@ -38,7 +38,7 @@ static void describe_option(struct pool *pool, const struct pav_option *option)
         g_string_append(facts, "; required");
     if (option->flags & PAV_OPTION_SECRET)
         g_string_append(facts, "; secret");
-    print_line("  %s (%s)\n      %s", option->name, facts->str, option->help ? option->help : "");
+    return pool_text(pool, facts->str);
 }
 
 bool describe_plugin(struct loader *loader, const char *name, GError **error)
@@ -57,7 +57,8 @@ bool describe_plugin(struct loader *loader, const char *name, GError **error)
         print_line("Rule functions: %s", joined(pool, ", ", plugin->api.functions));
     print_line("\n%s", plugin->options->len ? "Options:" : "It has no options.");
     FOR_EACH (const struct pav_option, option, plugin->options)
-        describe_option(pool, option);
+        print_line("  %s (%s)\n      %s", option->name, describe_option_facts(pool, option),
+                   option->help ? option->help : "");
     return true;
 }
 

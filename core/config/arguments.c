@@ -8,8 +8,7 @@
 #include <stdio.h>
 
 enum {
-    FIRST_LONG_FLAG = 256,
-    FLAG_RULES,
+    FLAG_RULES = FIRST_LONG_FLAG,
     FLAG_SET,
     FLAG_DURATION,
     FLAG_AUDIT,
@@ -24,12 +23,7 @@ enum {
     FLAG_VERSION,
 };
 
-static const struct flag {
-    int code;
-    const char *name;
-    const char *argument;
-    const char *help; /* NULL for Perf Avore's spellings. */
-} flags[] = {
+const struct flag all_flags[] = {
     {'r', "rule", "RULE", "Add a rule"},
     {FLAG_RULES, "rules", "FILE", "Add a JSON array of rules"},
     {'c', "config", "FILE|NAME", "Add a pipeline file, or a bundled pipeline"},
@@ -62,7 +56,7 @@ void arguments_print_help(void)
          "Watches a program or reads a recording, and reports what matches your rules:\n\n"
          "  pavcore -r 'syscalls:sys_enter_write.count > 64KiB : Print CallStack' -- ./server\n"
          "  pavcore -c profile -- ./server\n");
-    for (const struct flag *flag = flags; flag->help; flag++) {
+    for (const struct flag *flag = all_flags; flag->help; flag++) {
         g_autofree char *form =
             g_strdup_printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
         if (flag->code < FIRST_LONG_FLAG)
@@ -201,8 +195,8 @@ static bool refuse_flag(struct parser *parser, int code, const char *word)
         return refuse(parser->error, word, "it needs a value; see pavcore --help");
     const char *name = word + strspn(word, "-");
     struct pav_guess guess = {.word = pool_copy(parser->pool, name, strcspn(name, "="))};
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-        pav_guess_offer(&guess, flags[i].name);
+    for (size_t i = 0; i < G_N_ELEMENTS(all_flags); i++)
+        pav_guess_offer(&guess, all_flags[i].name);
     if (guess.best)
         return refuse(parser->error, NULL, "unknown option %s; did you mean --%s?", word,
                       guess.best);
@@ -223,14 +217,14 @@ static bool take_word(struct parser *parser, const char *word)
 static bool read_flags(struct parser *parser, int argc, char **argv)
 {
     enum { PLAIN_WORD = 1 };
-    struct option table[G_N_ELEMENTS(flags) + 1] = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        const char *argument = flags[i].argument;
-        table[i].name = flags[i].name;
+    struct option table[G_N_ELEMENTS(all_flags) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(all_flags); i++) {
+        const char *argument = all_flags[i].argument;
+        table[i].name = all_flags[i].name;
         table[i].has_arg = !argument          ? no_argument
                            : *argument == '[' ? optional_argument
                                               : required_argument;
-        table[i].val = flags[i].code;
+        table[i].val = all_flags[i].code;
     }
     for (;;) {
         int index = 0;
@@ -240,7 +234,7 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
             return true;
         if (code == '?' || code == ':')
             return refuse_flag(parser, code, word);
-        parser->as_perf_avore |= !flags[index].help;
+        parser->as_perf_avore |= !all_flags[index].help;
         if (!(code == PLAIN_WORD ? take_word(parser, optarg) : apply_flag(parser, code, optarg)))
             return false;
     }

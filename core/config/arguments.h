@@ -3,6 +3,16 @@
 
 #include "config/pipeline.h"
 
+enum { FIRST_LONG_FLAG = 256 };
+
+struct flag {
+    int code; /* Its letter, if below FIRST_LONG_FLAG. */
+    const char *name;
+    const char *argument;
+    const char *help; /* NULL for Perf Avore's spellings, which come last. */
+};
+extern const struct flag all_flags[];
+
 struct arguments {
     struct pipeline *pipeline; /* With the rules, --set, --audit and the target merged in. */
     GPtrArray *recordings;
