@@ -43,6 +43,7 @@ workloads = []
 
 subdir('sdk')
 subdir('core')
+subdir('tools/generate')
 subdir('tools/test-plugin')
 subdir('plugins')
 subdir('sdk/span')
@@ -53,5 +54,7 @@ subdir('service')
 # Defined here so that they land at the top of the build folder, beside plugins/ and pipelines/.
 pavcore = executable('pavcore', core_main, dependencies: core, install: true)
 executable('pavcore-span', span_command, dependencies: span, override_options: ['b_sanitize=none'], install: true)
+generate = executable('generate', generate_sources, dependencies: core)
 
+subdir('manual')
 subdir('tests')

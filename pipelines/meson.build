@@ -8,8 +8,9 @@ bundled_pipelines = [
   'steps',
 ]
 
+pipeline_files = []
 foreach name : bundled_pipelines
-  fs.copyfile(name + '.yaml', install: true, install_dir: data_dir / 'pipelines')
+  pipeline_files += fs.copyfile(name + '.yaml', install: true, install_dir: data_dir / 'pipelines')
 endforeach
 
 install_subdir('examples', install_dir: data_dir / 'pipelines')

@@ -34,6 +34,7 @@ subdir('actions')
 
 # Built here so that the build tree has them in one folder, as an installation does.
 built_plugins = []
+plugin_files = [fs.copyfile('catalog', install: true, install_dir: plugin_dir)]
 foreach plugin : plugins
   module = shared_module(
     plugin['name'],
@@ -47,10 +48,9 @@ foreach plugin : plugins
   )
   if not is_disabler(module)
     built_plugins += plugin['name']
+    plugin_files += module
   endif
 endforeach
-
-fs.copyfile('catalog', install: true, install_dir: plugin_dir)
 
 # pavcore --test-plugin looks for it among the plugins.
 executable('test-plugin', test_plugin_sources, dependencies: core, install: true, install_dir: plugin_dir)

@@ -1,0 +1,1 @@
+generate_sources = files('completion.c', 'main.c', 'man.c', 'schema.c')
