@@ -4,4 +4,9 @@ plugins += {
   'dependencies': [common_probes, common_perf],
 }
 workloads += {'name': 'writer', 'sources': files('workloads/writer.c'), 'args': ['-fomit-frame-pointer']}
-tests += {'name': 'perf', 'sources': files('test-perf.c'), 'plugins': ['perf', 'threshold', 'stack']}
+tests += {
+  'name': 'perf',
+  'sources': files('test-perf.c'),
+  'dependencies': [libdw], # It checks the names in stacks.
+  'plugins': ['perf', 'threshold', 'stack'],
+}
