@@ -68,7 +68,8 @@ static void write_plugin(GString *out, struct pool *pool, const struct plugin *p
         write_line(out, "", "In the package %s.", plugin->package);
     FOR_EACH (const struct pav_option, option, plugin->options) {
         write_line(out, ".TP\n.B ", "%s", option->name);
-        write_line(out, "", "%s (%s).", option->help, describe_option_facts(pool, option));
+        write_line(out, "", "%s", option->help);
+        write_line(out, ".br\n", "(%s)", describe_option_facts(pool, option));
     }
 }
 

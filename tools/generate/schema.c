@@ -43,7 +43,7 @@ static JsonObject *option_schema(struct pool *pool, const struct pav_option *opt
                                      value_schema(pool, option));
     json_object_set_string_member(
         schema, "description",
-        pool_format(pool, "%s (%s).", option->help, describe_option_facts(pool, option)));
+        pool_format(pool, "%s (%s)", option->help, describe_option_facts(pool, option)));
     /* A schema cannot compare quantities with units. */
     bool plain = option->type == PAV_OPTION_INT || option->type == PAV_OPTION_FLOAT;
     if (plain && option->minimum)
