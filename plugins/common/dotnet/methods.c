@@ -147,7 +147,7 @@ static void learn_module(struct dotnet_methods *methods, struct cursor in)
 void dotnet_methods_learn(struct dotnet_methods *methods, enum dotnet_use use, int64_t time,
                           const uint8_t *payload, size_t size)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->lock);
     if (use == DOTNET_USE_MODULE)
         learn_module(methods, cursor_over(payload, size));
     else
@@ -178,7 +178,7 @@ static const struct method *method_at(const struct dotnet_methods *methods, uint
 static bool name_frames(struct managed_stack *stack)
 {
     struct dotnet_methods *methods = stack->methods;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->lock);
     bool complete = true;
     for (size_t i = 0; i < stack->result.count; i++) {
         struct pav_frame *frame = &stack->frames[i];
@@ -200,7 +200,7 @@ static bool name_frames(struct managed_stack *stack)
 static void find_missing_methods(struct managed_stack *stack)
 {
     struct dotnet_methods *methods = stack->methods;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->finder_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->finder_lock);
     bool asked = false;
     for (size_t i = 0; i < stack->result.count; i++) {
         const struct pav_frame *frame = &stack->frames[i];

@@ -83,7 +83,7 @@ static const char *decode_trace(struct nettrace *reader, struct cursor body)
 /* The type that opens an object: its tags, the oldest version that can read it, and its name. */
 static char *read_type(struct nettrace *reader, struct cursor *in, uint32_t *version)
 {
-    bool tagged = cursor_u8(in) == TAG_BEGIN && cursor_u8(in) == TAG_NULL;
+    bool tagged = cursor_u16(in) == (TAG_BEGIN | TAG_NULL << 8);
     cursor_u32(in); /* The writer's version */
     *version = cursor_u32(in);
     uint32_t length = cursor_u32(in);

@@ -60,7 +60,7 @@ bool rundown_take(struct rundown *rundown, struct dotnet_methods *methods)
     int64_t end = pav_now();
     pav_count(rundown->counter, complete);
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
     rundown->covered = start; /* Also after a failure, lest every stack in a queue try again. */
     rundown->rest_until = end + CLAMP(REST_FACTOR * (end - start), shortest_rest, longest_rest);
     return complete;
@@ -76,7 +76,7 @@ static void wait_unless_closed(struct rundown *rundown, int64_t until)
 
 static bool await_turn(struct rundown *rundown, int64_t time)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
     if (time < rundown->covered)
         return false;
     wait_unless_closed(rundown, rundown->rest_until);
@@ -89,7 +89,7 @@ static void find_methods(void *context, struct dotnet_methods *methods, int64_t 
     if (!await_turn(rundown, time) || rundown_take(rundown, methods))
         return;
     /* The process is probably exiting, and its main session about to list the methods. */
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
     wait_unless_closed(rundown, pav_now() + exit_patience);
 }
 
@@ -116,7 +116,7 @@ struct rundown *rundown_new(struct endpoint *endpoint, uint64_t *counter,
 
 void rundown_close(struct rundown *rundown)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&rundown->lock);
     rundown->closed = true;
     g_cond_broadcast(&rundown->on_close);
 }
