@@ -49,8 +49,7 @@ static const struct pav_field fields[N_FIELDS + 1] = {
     [HOST] = PAV_FIELD(.name = "hostname", .kind = PAV_TEXT, .flags = PAV_FIELD_LABEL),
     [PID] = PAV_FIELD(.name = "pid", .kind = PAV_INT, .role = PAV_ROLE_PID),
     [TID] = PAV_FIELD(.name = "tid", .kind = PAV_INT, .role = PAV_ROLE_TID),
-    [COMM] = PAV_FIELD(.name = "comm", .kind = PAV_TEXT, .role = PAV_ROLE_COMM,
-                       .flags = PAV_FIELD_LABEL),
+    [COMM] = PAV_FIELD(.name = "comm", .kind = PAV_TEXT, .role = PAV_ROLE_COMM),
 };
 
 const struct pav_event *io_event_declare(struct pav_instance *self, const char *function)

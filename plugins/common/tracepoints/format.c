@@ -195,8 +195,7 @@ void task_fields_append(GArray *fields)
     static const struct pav_field task_fields[N_TASK_FIELDS] = {
         [TASK_PID] = PAV_FIELD(.name = "common_pid", .kind = PAV_INT, .role = PAV_ROLE_PID),
         [TASK_TID] = PAV_FIELD(.name = "common_tid", .kind = PAV_INT, .role = PAV_ROLE_TID),
-        [TASK_COMM] = PAV_FIELD(.name = "common_comm", .kind = PAV_TEXT, .role = PAV_ROLE_COMM,
-                                .flags = PAV_FIELD_LABEL),
+        [TASK_COMM] = PAV_FIELD(.name = "common_comm", .kind = PAV_TEXT, .role = PAV_ROLE_COMM),
         [TASK_CPU] = PAV_FIELD(.name = "common_cpu", .kind = PAV_INT, .role = PAV_ROLE_CPU),
     };
     for (size_t i = 0; i < N_TASK_FIELDS; i++) {
