@@ -266,7 +266,7 @@ struct outbox *outbox_new(const struct endpoint *endpoint)
     struct outbox *outbox = g_new0(struct outbox, 1);
     outbox->endpoint = endpoint;
     outbox->self = self;
-    outbox->capacity = pav_option_int(self, "buffer");
+    outbox->capacity = pav_option_int(self, "buffer-size");
     outbox->batch_points = pav_option_int(self, "batch-size");
     outbox->batch_bytes = MIN(outbox->capacity / 4, MAX_BATCH_BYTES);
     outbox->counters.written = self->host->counter(self, "written");
@@ -333,7 +333,7 @@ void outbox_add(struct outbox *outbox, const char *lines, size_t length, uint64_
         pav_count(outbox->counters.dropped, n_points - n_kept);
         if (is_time_to_warn(&outbox->warned_of_drops))
             pav_log(outbox->self, PAV_LOG_WARNING,
-                    "the `buffer` of %zu bytes is full, so new points are dropped and counted",
+                    "the `buffer-size` of %zu bytes is full, so new points are dropped and counted",
                     outbox->capacity);
     }
     if (n_kept > 0)

@@ -1,4 +1,5 @@
-/* Holds batches of points, up to the option `buffer`, while threads of its own deliver them. */
+/* Holds batches of points, up to the option `buffer-size`, while threads of its own deliver them.
+ */
 #pragma once
 
 #include "endpoint.h"

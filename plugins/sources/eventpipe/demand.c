@@ -129,7 +129,7 @@ int32_t demand_complete(struct demand *demand, struct pav_instance *self,
 
     demand->request.providers = (struct ipc_provider *)demand->providers->data;
     demand->request.n_providers = demand->providers->len;
-    demand->request.buffer_mb = (uint32_t)(pav_option_int(self, "buffer") >> 20);
+    demand->request.buffer_mb = (uint32_t)(pav_option_int(self, "buffer-size") >> 20);
     for (uint32_t i = 0; i < demand->request.n_providers; i++) {
         const struct ipc_provider *provider = &demand->request.providers[i];
         pav_log(self, PAV_LOG_PLAN, "enables %s, keywords 0x%" PRIx64 ", level %u%s%s",

@@ -80,8 +80,8 @@ static void eventpipe_destroy(struct pav_instance *self)
 static const struct pav_option options[] = {
     PAV_OPTION(.name = "path", .type = PAV_OPTION_FILES,
                .help = ".nettrace files to read instead of a running process"),
-    PAV_OPTION(.name = "buffer", .type = PAV_OPTION_SIZE, .fallback = "256MiB", .minimum = "1MiB",
-               .maximum = "64GiB",
+    PAV_OPTION(.name = "buffer-size", .type = PAV_OPTION_SIZE, .fallback = "256MiB",
+               .minimum = "1MiB", .maximum = "64GiB",
                .help =
                    "the most memory that a process spends on unsent events before it drops any"),
     PAV_OPTION(.name = "interval", .type = PAV_OPTION_DURATION, .fallback = "1s",

@@ -36,7 +36,7 @@ static int32_t load(struct pav_instance *self)
     struct source *source = self->state;
     if (source->calls)
         return PAV_OK;
-    source->calls = sorter_new(pav_option_int(self, "memory"));
+    source->calls = sorter_new(pav_option_int(self, "buffer-size"));
     return recording_load(self, &source->decoder, source->calls);
 }
 
@@ -149,8 +149,9 @@ static const struct pav_option options[] = {
     PAV_OPTION(.name = "delay", .type = PAV_OPTION_DURATION, .fallback = "1s", .minimum = "0s",
                .maximum = "600s",
                .help = "How long a received call waits for earlier ones from other connections"),
-    PAV_OPTION(.name = "memory", .type = PAV_OPTION_SIZE, .fallback = "32MiB", .minimum = "32KiB",
-               .maximum = "2GiB", .help = "The size of the buffer in which calls are put in order"),
+    PAV_OPTION(.name = "buffer-size", .type = PAV_OPTION_SIZE, .fallback = "32MiB",
+               .minimum = "32KiB", .maximum = "2GiB",
+               .help = "The size of the buffer in which calls are put in order"),
     {0},
 };
 

@@ -82,7 +82,7 @@ static const char *keep_fragment(struct reader *reader, const struct point *poin
     if (reader->self->run->flags & PAV_RUN_LIVE)
         return "it has only one field";
     if (!reader->fragments)
-        reader->fragments = sorter_new(pav_option_int(reader->self, "memory"));
+        reader->fragments = sorter_new(pav_option_int(reader->self, "buffer-size"));
 
     GByteArray *bytes = g_byte_array_set_size(reader->fragment, 0);
     struct fragment head = {reader->place, number};

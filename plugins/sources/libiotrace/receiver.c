@@ -23,7 +23,7 @@ struct arrival {
 struct receiver {
     struct pav_instance *self;
     struct server *server;
-    size_t memory;
+    size_t buffer_size;
 
     /* The serving thread's. */
     struct reader *reader;
@@ -63,7 +63,7 @@ static void queue_call(void *context, const struct packed_call *packed, size_t s
     memcpy(arrival->packed, packed, size);
 
     g_mutex_lock(&receiver->lock);
-    if (receiver->queued_size < receiver->memory) {
+    if (receiver->queued_size < receiver->buffer_size) {
         receiver->queued_size += arrival->size;
         *receiver->queue_end = arrival;
         receiver->queue_end = &arrival->next;
@@ -161,7 +161,7 @@ static int32_t release(struct receiver *receiver, int64_t due)
     int32_t status = PAV_OK;
     for (struct heap_entry *top; status != PAV_ERROR && (top = heap_top(receiver->waiting));) {
         struct arrival *arrival = top->data;
-        if (arrival->time > due && receiver->waiting_size < receiver->memory)
+        if (arrival->time > due && receiver->waiting_size < receiver->buffer_size)
             break;
         status = emitter_add(receiver->emitter, call_of(arrival), stamp(receiver, arrival));
         receiver->waiting_size -= arrival->size;
@@ -197,7 +197,7 @@ int32_t receiver_run(struct pav_instance *self, struct server *server, struct de
     struct receiver receiver = {
         .self = self,
         .server = server,
-        .memory = pav_option_int(self, "memory"),
+        .buffer_size = pav_option_int(self, "buffer-size"),
         .requests = self->host->counter(self, "requests"),
         .refused = self->host->counter(self, "refused-requests"),
         .queue_end = &receiver.queue,

@@ -139,7 +139,7 @@ static void test_export(void)
     run_shell("(printf '# DDL\\nCREATE DATABASE io WITH NAME autogen\\n# DML\\n"
               "cpu,host=a load=0.5 1700000000\\n'; sort fields) > export");
     const struct outcome *outcome =
-        run_pavcore("-c", "small-io", "-i", "export", "--set", "libiotrace.memory=32KiB");
+        run_pavcore("-c", "small-io", "-i", "export", "--set", "libiotrace.buffer-size=32KiB");
     g_assert_cmpstr(categories_of(outcome), ==, "1 34 1 1");
     g_assert_cmpint(source_counter(outcome, "bad-lines"), ==, 0);
     assert_contains(outcome->err, "line protocol has no open flags");
@@ -148,7 +148,7 @@ static void test_export(void)
 static void test_larger_than_memory(void)
 {
     assert_status(run_shell(format("%s log 8 4000 > big.log", workload("iotrace-maker"))), 0);
-    const char *small = "libiotrace.memory=32KiB";
+    const char *small = "libiotrace.buffer-size=32KiB";
     const struct outcome *outcome = run_pavcore("-c", "small-io", "-i", "big.log", "--set", small);
     g_assert_cmpstr(categories_of(outcome), ==, "0 0 31992 0");
     g_assert_cmpuint(count_findings(outcome), ==, 8);

@@ -87,7 +87,7 @@ static void test_wrong_token(void)
 /* The replies outgrow the socket's buffers before the sender reads any. */
 static void test_overload(void)
 {
-    struct receiver receiver = start_receiver("libiotrace.memory=32KiB");
+    struct receiver receiver = start_receiver("libiotrace.buffer-size=32KiB");
     const struct outcome *sent =
         run_shell(format("%s http 1 199998 | %s %s", workload("iotrace-maker"),
                          workload("replayer"), receiver.port));

@@ -90,18 +90,18 @@ static void test_undelivered_points_are_saved(void)
 static void test_full_buffer_drops_and_counts(void)
 {
     const struct outcome *outcome =
-        send_rows(dead_url(), 20000, "database: db, buffer: 64KiB, drain-timeout: 0s");
+        send_rows(dead_url(), 20000, "database: db, buffer-size: 64KiB, drain-timeout: 0s");
     size_t size = strlen(read_file(saved_path(outcome)));
     g_assert_cmpint(size, <=, 65536);
     g_assert_cmpint(size, >, 65536 - 200);
     g_assert_cmpint(db_counter(outcome, "saved") + db_counter(outcome, "dropped"), ==, 20000);
-    assert_contains(outcome->err, "`buffer` of 65536 bytes is full");
+    assert_contains(outcome->err, "`buffer-size` of 65536 bytes is full");
 }
 
 static void test_recording_waits_for_room(void)
 {
     struct server *mock = start_mock(ARGS("204"));
-    const struct outcome *outcome = send_rows(mock->url, 5000, "database: db, buffer: 4KiB");
+    const struct outcome *outcome = send_rows(mock->url, 5000, "database: db, buffer-size: 4KiB");
     assert_status(outcome, 0);
     g_assert_cmpint(db_counter(outcome, "written"), ==, 5000);
 }
@@ -110,7 +110,7 @@ static void test_hung_server_stalls_nothing(void)
 {
     struct server *mock = start_mock(ARGS("hang"));
     const char *options = format("url: '%s', database: db, events: [n], flush-interval: 0s, "
-                                 "buffer: 1KiB, timeout: 1h, drain-timeout: 0s",
+                                 "buffer-size: 1KiB, timeout: 1h, drain-timeout: 0s",
                                  mock->url);
     struct process *pavcore = start_pavcore(
         "-c", influx_pipeline(options, "sources: [{plugin: exec, name: n, stream: true,\n"
