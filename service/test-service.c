@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define METRIC "sources: [{plugin: exec, name: n, file: one, interval: 10ms}]\n"
+#define METRIC "sources: [{plugin: exec, name: n, path: one, interval: 10ms}]\n"
 
 static const struct outcome *stop(struct process *process)
 {

@@ -5,7 +5,7 @@ target:
   name: nginx
   follow: true
 sources:
-  - {plugin: exec, name: load, file: /proc/loadavg, regex: '^\S+', interval: 1s}
+  - {plugin: exec, name: load, path: /proc/loadavg, regex: '^\S+', interval: 1s}
 actions:
   - plugin: influx
     name: db

@@ -5,7 +5,7 @@ sources:
   - plugin: exec
     name: cpu-temperature
     # The number after hwmon can change at each boot; the device's path does not.
-    file: /sys/devices/platform/coretemp.0/hwmon/hwmon*/temp1_input
+    path: /sys/devices/platform/coretemp.0/hwmon/hwmon*/temp1_input
     interval: 250ms
     scale: 0.001 # From millidegrees.
     unit: °C

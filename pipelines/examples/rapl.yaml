@@ -4,7 +4,7 @@ version: 1
 sources:
   - plugin: exec
     name: cpu-power
-    file: /sys/class/powercap/intel-rapl:0/energy_uj
+    path: /sys/class/powercap/intel-rapl:0/energy_uj
     interval: 100ms
     rate: true
     wrap: /sys/class/powercap/intel-rapl:0/max_energy_range_uj

@@ -40,7 +40,7 @@ static void assert_slices_nest(JsonArray *events, int64_t tid)
 static void test_profile(void)
 {
     write_file("level", "7\n");
-    write_file("trace.yaml", "sources: [{plugin: exec, name: level, file: level, interval: 20ms}]\n"
+    write_file("trace.yaml", "sources: [{plugin: exec, name: level, path: level, interval: 20ms}]\n"
                              "actions: [{plugin: perfetto}]\n"
                              "rules: ['level > 5 : json']\n");
     assert_status(run_pavcore("-c", "trace.yaml", "--", workload("phases"), "first=100", "sleep=50",

@@ -36,7 +36,7 @@ static void assert_second_phase_alone(struct browser *browser)
 static struct browser *open_two_phases(void)
 {
     write_file("level", "10\n");
-    write_file("level.yaml", "sources: [{plugin: exec, name: level, file: level, interval: 10ms}]\n"
+    write_file("level.yaml", "sources: [{plugin: exec, name: level, path: level, interval: 10ms}]\n"
                              "rules: ['level > 50 : json']\n");
     assert_status(run_pavcore("-c", "profile", "-c", "level.yaml", "--", workload("phases"),
                               "first=300", "second=100", "level=90", "second=400", "level=10",

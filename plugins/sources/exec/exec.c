@@ -6,7 +6,7 @@
 static const struct pav_option options[] = {
     PAV_OPTION(.name = "command", .type = PAV_OPTION_COMMAND,
                .help = "The program that prints the metric, and its arguments. No shell runs it"),
-    PAV_OPTION(.name = "file", .type = PAV_OPTION_TEXT,
+    PAV_OPTION(.name = "path", .type = PAV_OPTION_TEXT,
                .help = "A file to read instead; may be a pattern that matches one file"),
     PAV_OPTION(.name = "interval", .type = PAV_OPTION_DURATION, .fallback = "1s", .minimum = "1ms",
                .maximum = "365d",
@@ -71,12 +71,12 @@ static int32_t read_command(struct pav_instance *self, struct command *command)
 static int32_t check_mode(struct pav_instance *self)
 {
     bool has_command = pav_option_item(self, "command", 0) != NULL;
-    bool has_file = pav_option_text(self, "file") != NULL;
-    if (has_command == has_file)
-        return pav_fail(self, "give either a `command` or a `file`");
-    if (has_file && pav_option_bool(self, "stream"))
+    bool has_path = pav_option_text(self, "path") != NULL;
+    if (has_command == has_path)
+        return pav_fail(self, "give either a `command` or a `path`");
+    if (has_path && pav_option_bool(self, "stream"))
         return pav_fail_option(self, "stream", "only a command streams; try `tail -F` as one");
-    if (has_file && pav_option_text(self, "user"))
+    if (has_path && pav_option_text(self, "user"))
         return pav_fail_option(self, "user", "only a command runs as a user; try `cat` as one");
     return PAV_OK;
 }
@@ -85,7 +85,7 @@ static int32_t exec_create(struct pav_instance *self)
 {
     struct sampler *sampler = self->state;
     sampler->output = g_string_new(NULL);
-    sampler->file = pav_option_text(self, "file");
+    sampler->path = pav_option_text(self, "path");
     sampler->interval = pav_option_int(self, "interval");
     sampler->timeout = pav_option_int(self, "timeout");
     sampler->max_output = pav_option_int(self, "max-output");
@@ -95,7 +95,7 @@ static int32_t exec_create(struct pav_instance *self)
 
     if (check_mode(self) != PAV_OK || metric_init(&sampler->metric, self) != PAV_OK)
         return PAV_ERROR;
-    if (!sampler->file && read_command(self, &sampler->command) != PAV_OK)
+    if (!sampler->path && read_command(self, &sampler->command) != PAV_OK)
         return PAV_ERROR;
     return parser_init(&sampler->parser, &sampler->metric);
 }

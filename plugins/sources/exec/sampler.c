@@ -90,7 +90,7 @@ static bool has_overflowed(struct sampler *sampler)
     if (sampler->output->len <= sampler->max_output)
         return false;
     metric_gap(&sampler->metric, "%s gave more than `max-output`, %zu bytes",
-               sampler->file ? sampler->file : sampler->command.argv[0], sampler->max_output);
+               sampler->path ? sampler->path : sampler->command.argv[0], sampler->max_output);
     return true;
 }
 
@@ -123,12 +123,12 @@ static int open_file(struct sampler *sampler)
 {
     glob_t paths = {0};
     int fd = -1;
-    glob(sampler->file, GLOB_NOCHECK, NULL, &paths);
+    glob(sampler->path, GLOB_NOCHECK, NULL, &paths);
     if (paths.gl_pathc != 1)
-        metric_gap(&sampler->metric, "%s matches %zu files instead of one", sampler->file,
+        metric_gap(&sampler->metric, "%s matches %zu files instead of one", sampler->path,
                    paths.gl_pathc);
     else if ((fd = open(paths.gl_pathv[0], O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0)
-        metric_gap(&sampler->metric, "cannot open %s: %s", sampler->file, g_strerror(errno));
+        metric_gap(&sampler->metric, "cannot open %s: %s", sampler->path, g_strerror(errno));
     globfree(&paths);
     return fd;
 }
@@ -145,7 +145,7 @@ static int32_t sample_file(struct sampler *sampler)
            (got = read(fd, buffer, sizeof buffer)) > 0)
         g_string_append_len(sampler->output, buffer, got);
     if (got < 0)
-        metric_gap(&sampler->metric, "cannot read %s: %s", sampler->file, g_strerror(errno));
+        metric_gap(&sampler->metric, "cannot read %s: %s", sampler->path, g_strerror(errno));
     close(fd);
     return got < 0 || has_overflowed(sampler) ? PAV_OK : parse_output(sampler);
 }
@@ -156,7 +156,7 @@ int32_t sampler_run_periodically(struct sampler *sampler)
     uint64_t *skipped = self->host->counter(self, "skipped");
     int64_t due = pav_now();
     for (uint64_t taken = 1; sleep_until(sampler, due); taken++) {
-        if ((sampler->file ? sample_file(sampler) : sample_command(sampler)) != PAV_OK)
+        if ((sampler->path ? sample_file(sampler) : sample_command(sampler)) != PAV_OK)
             return PAV_ERROR;
         if (taken == sampler->count)
             break;

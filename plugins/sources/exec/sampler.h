@@ -8,7 +8,7 @@ struct sampler {
     struct metric metric;
     struct parser parser;
     struct command command;
-    const char *file;
+    const char *path;
     int64_t interval;
     int64_t timeout; /* 0 for none. */
     size_t max_output;

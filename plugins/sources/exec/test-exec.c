@@ -23,7 +23,7 @@ static const struct outcome *sample(const char *options)
 static const struct outcome *sample_text(const char *text, const char *options)
 {
     write_file("metric.txt", text);
-    return sample(format("file: metric.txt, count: 1, %s", options));
+    return sample(format("path: metric.txt, count: 1, %s", options));
 }
 
 /* Takes `count` samples from a shell script, which finds the sample's number in $n. */
@@ -215,13 +215,13 @@ static void test_failures_are_gaps(void)
     g_assert_cmpint(counter(outcome, "gaps"), ==, 3);
     assert_one_warning(outcome, "status 9: no driver");
     assert_one_warning(sample("command: ./absent, count: 2, interval: 1ms"), "absent");
-    assert_one_warning(sample("file: absent, count: 2, interval: 1ms"), "cannot open absent");
+    assert_one_warning(sample("path: absent, count: 2, interval: 1ms"), "cannot open absent");
 }
 
 static void test_output_is_bounded(void)
 {
     assert_one_warning(sample("command: 'yes', count: 1, timeout: 1min"), "max-output");
-    assert_one_warning(sample("file: /dev/zero, count: 1"), "max-output");
+    assert_one_warning(sample("path: /dev/zero, count: 1"), "max-output");
     const struct outcome *outcome = sample_script("head -c 300000 /dev/zero; echo 1; echo 2", 9,
                                                   "stream: true, max-output: 1KiB");
     g_assert_cmpint(count_findings(outcome), ==, 1);
@@ -238,7 +238,7 @@ static void test_timeout_ends_the_group(void)
     write_file("both.yaml",
                "sources:\n"
                "  - {plugin: exec, name: m, command: sh hang, timeout: 500ms, interval: 1ms}\n"
-               "  - {plugin: exec, name: other, file: one, interval: 10ms}\n"
+               "  - {plugin: exec, name: other, path: one, interval: 10ms}\n"
                "rules: ['other : json']\n");
     struct process *pavcore = start_pavcore("-c", "both.yaml");
     wait_for_text("signals", "TERM\nTERM");
@@ -298,11 +298,11 @@ static void test_user(void)
 static void test_mistakes(void)
 {
     static const char *const cases[][2] = {
-        {"interval: 1s", "either a `command` or a `file`"},
-        {"file: f, stream: true", "only a command streams"},
-        {"file: f, regex: '('", "regular expression"},
-        {"file: f, wrap: 5", "rate: true"},
-        {"file: f, columns: [a, b], tags: c", "there are: a, b"},
+        {"interval: 1s", "either a `command` or a `path`"},
+        {"path: f, stream: true", "only a command streams"},
+        {"path: f, regex: '('", "regular expression"},
+        {"path: f, wrap: 5", "rate: true"},
+        {"path: f, columns: [a, b], tags: c", "there are: a, b"},
         {"command: id, user: no-such-user", "no user"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -325,11 +325,11 @@ static void test_examples(void)
 
     write_file("reading", "95000\n");
     outcome = run_pavcore("-c", source_path("pipelines/examples/hwmon.yaml"), "--set",
-                          "cpu-temperature.file=read*", "--set", "cpu-temperature.count=1");
+                          "cpu-temperature.path=read*", "--set", "cpu-temperature.count=1");
     g_assert_cmpfloat(field(outcome, 0, "value"), ==, 95);
 
     outcome = run_pavcore("-c", source_path("pipelines/examples/rapl.yaml"), "--set",
-                          "cpu-power.file=reading", "--set", "cpu-power.wrap=reading", "--set",
+                          "cpu-power.path=reading", "--set", "cpu-power.wrap=reading", "--set",
                           "cpu-power.count=2", "-r", "cpu-power == 0W");
     g_assert_cmpint(count_findings(outcome), ==, 1);
 }

@@ -274,7 +274,7 @@ static void test_mistakes(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct outcome *outcome = run_pavcore(
-            "--check", "-c", influx_pipeline(cases[i][0], "sources: [{plugin: exec, file: f}]"));
+            "--check", "-c", influx_pipeline(cases[i][0], "sources: [{plugin: exec, path: f}]"));
         assert_status(outcome, 2);
         assert_contains(outcome->err, cases[i][1]);
     }
