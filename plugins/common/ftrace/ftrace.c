@@ -228,7 +228,7 @@ static bool take_record(struct ftrace *ftrace, struct lane *lane)
     }
     struct kind *kind = kind_of(ftrace, lane);
     if (G_UNLIKELY(!kind)) {
-        ftrace->malformed++;
+        ftrace->bad_records++;
         return lane->pull(lane);
     }
     kind->n_seen++;

@@ -60,7 +60,7 @@ struct ftrace {
     /* The source reads these. */
     int32_t status; /* PAV_OK, until the core says otherwise. */
     int64_t now;
-    uint64_t malformed; /* Records that were too short, or of no known type. */
+    uint64_t bad_records; /* Records that were too short, or of no known type. */
 
     /* The rest is private. */
     GPtrArray *kinds; /* By id. */

@@ -255,7 +255,7 @@ static void take_sample(struct stream *stream, const struct run *run)
     const uint8_t *record = run->next;
     const struct origin *origin = channels_of_sample(&stream->channels, record);
     if (!origin || record_size(record) < origin->channel->layout.fixed_size) {
-        stream->malformed++;
+        stream->bad_records++;
         return;
     }
     move_to(stream, run->time);
@@ -361,7 +361,7 @@ static void take_record(struct stream *stream, const struct run *run)
     if (timed && (stream->started || stream->observer.record))
         move_to(stream, run->time);
     if (!apply_record(stream, origin.channel, record, timed)) {
-        stream->malformed++;
+        stream->bad_records++;
         return;
     }
     if (!stream->observer.record)

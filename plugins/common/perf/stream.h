@@ -55,11 +55,11 @@ struct stream {
     uint64_t lost_in_total;
 
     /* The source reads these. */
-    int32_t status;     /* PAV_OK, until the core says otherwise. */
-    int64_t newest;     /* The latest time scanned since the source last zeroed this. */
-    int64_t now;        /* The latest time taken, on the run's axis. May be set, to start later. */
-    uint64_t malformed; /* Records that were too short, or of no known channel. */
-    bool saw_selected;  /* Whether threads_select has let a sample through. */
+    int32_t status; /* PAV_OK, until the core says otherwise. */
+    int64_t newest; /* The latest time scanned since the source last zeroed this. */
+    int64_t now;    /* The latest time taken, on the run's axis. May be set, to start later. */
+    uint64_t bad_records; /* Records that were too short, or of no known channel. */
+    bool saw_selected;    /* Whether threads_select has let a sample through. */
 
     /* The rest is private. */
     struct order order;

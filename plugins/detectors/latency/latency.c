@@ -30,7 +30,7 @@ static int32_t create(struct pav_instance *self)
     latency->pairs = host->counter(self, "pairs");
     latency->unpaired = host->counter(self, "unpaired");
     latency->voided = host->counter(self, "voided");
-    latency->evicted = host->counter(self, "evicted");
+    latency->forgotten = host->counter(self, "forgotten-beginnings");
     if (ends_read(&latency->ends, self) != PAV_OK)
         return PAV_ERROR;
 
@@ -175,7 +175,7 @@ static int32_t start(struct pav_instance *self)
 static int32_t finish(struct pav_instance *self)
 {
     const struct latency *latency = self->state;
-    if (*latency->evicted > 0)
+    if (*latency->forgotten > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "more than %u were open at once, so the oldest were forgotten; set %s.max-open "
                 "higher",

@@ -49,7 +49,7 @@ static void begin_call(struct latency *latency, const struct key *key,
         pav_count(latency->unpaired, 1);
     } else if (calls->by_age.length == latency->max_open) {
         calls_remove(calls, calls->by_age.head->data);
-        pav_count(latency->evicted, 1);
+        pav_count(latency->forgotten, 1);
     }
     struct call *call = calls_add(calls, key);
     call->time = batch->times[row];

@@ -8,7 +8,7 @@ enum { DURATION, PATH, MESSAGE, RUN, RUN_NUMBER };
 struct regression {
     struct history history;
     GArray *bars; /* While there is one run. */
-    uint64_t *spans_left_out;
+    uint64_t *omitted_spans;
 };
 
 static int32_t regression_create(struct pav_instance *self)
@@ -18,7 +18,7 @@ static int32_t regression_create(struct pav_instance *self)
     struct regression *regression = self->state;
     history_init(&regression->history);
     regression->bars = g_array_new(FALSE, FALSE, sizeof(struct bar));
-    regression->spans_left_out = self->host->counter(self, "spans-left-out");
+    regression->omitted_spans = self->host->counter(self, "omitted-spans");
     if (self->by)
         return pav_fail(self, "it matches steps by their path, and takes no `by`");
     uint32_t input = self->host->subscribe(self, self->subject ? self->subject : "span",
@@ -48,7 +48,7 @@ static int32_t regression_consume(struct pav_instance *self, const struct pav_ba
             .duration = llround(duration),
         };
         if (!bar.step)
-            pav_count(regression->spans_left_out, 1);
+            pav_count(regression->omitted_spans, 1);
         else if (regression->history.runs->len == 1)
             g_array_append_val(regression->bars, bar);
     }
@@ -128,7 +128,7 @@ static int32_t regression_finish(struct pav_instance *self)
 {
     struct regression *regression = self->state;
     history_link(&regression->history);
-    if (*regression->spans_left_out > 0)
+    if (*regression->omitted_spans > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "only the first %u different steps were compared; move what varies from the "
                 "messages into extras",

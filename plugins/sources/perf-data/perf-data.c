@@ -96,14 +96,14 @@ static int32_t prepare(struct pav_instance *self)
 static void report_damage(const struct recording *recording)
 {
     const char *name = recording->file->name;
-    uint64_t malformed = recording->stream->malformed;
-    pav_count(recording->self->host->counter(recording->self, "malformed"), malformed);
+    uint64_t bad_records = recording->stream->bad_records;
+    pav_count(recording->self->host->counter(recording->self, "bad-records"), bad_records);
     if (recording->damage)
         pav_log(recording->self, PAV_LOG_ERROR, "%s: %s", name, recording->damage);
-    if (malformed > 0)
+    if (bad_records > 0)
         pav_log(recording->self, PAV_LOG_WARNING,
                 "%s: %" PRIu64 " records were left out as too short or of no known event", name,
-                malformed);
+                bad_records);
 }
 
 static int32_t fail_to_select(struct pav_instance *self)

@@ -127,8 +127,8 @@ static void capture(struct pav_instance *self, struct perf *perf)
 
 static void report_dropped(struct pav_instance *self, const uint64_t dropped[N_RING_KINDS])
 {
-    pav_count(self->host->counter(self, "stacks-lost"), dropped[RING_STACKS]);
-    pav_count(self->host->counter(self, "task-records-lost"), dropped[RING_TASKS]);
+    pav_count(self->host->counter(self, "lost-stacks"), dropped[RING_STACKS]);
+    pav_count(self->host->counter(self, "lost-task-records"), dropped[RING_TASKS]);
     if (dropped[RING_ROWS] > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "events came faster than they were read; narrow the rules, or set %s.ring-size "

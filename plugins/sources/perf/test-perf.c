@@ -195,7 +195,7 @@ static void test_lost_stack_keeps_finding(void)
     g_assert_cmpuint(count_findings(outcome), ==, 500);
     g_assert_cmpint(int_at(outcome->stats, "lost"), ==, 0);
     assert_contains(stack_of(finding_at(outcome, 0)), "write_many");
-    g_assert_cmpint(int_at(outcome->stats, "sources", "perf", "counters", "stacks-lost"), >, 400);
+    g_assert_cmpint(int_at(outcome->stats, "sources", "perf", "counters", "lost-stacks"), >, 400);
     assert_contains(outcome->out, "lost");
 }
 

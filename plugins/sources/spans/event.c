@@ -29,7 +29,7 @@ void span_event_init(struct span_event *event, struct pav_instance *self)
         .self = self,
         .extras = g_ptr_array_new_with_free_func(g_free),
         .field_of = g_hash_table_new(g_str_hash, g_str_equal),
-        .extras_left_out = self->host->counter(self, "extras-left-out"),
+        .omitted_extras = self->host->counter(self, "omitted-extras"),
     };
 }
 
@@ -56,11 +56,11 @@ static void learn_extras(struct span_event *event, const struct json_item *extra
             g_ptr_array_add(event->extras, key);
             continue;
         }
-        if (*event->extras_left_out == 0)
+        if (*event->omitted_extras == 0)
             pav_log(event->self, PAV_LOG_WARNING,
                     "there are more than %d different extras; \"%s\" and later ones are left out",
                     MAX_EXTRAS, extra->key);
-        pav_count(event->extras_left_out, 1);
+        pav_count(event->omitted_extras, 1);
     }
 }
 

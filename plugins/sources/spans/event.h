@@ -10,7 +10,7 @@ struct span_event {
     const struct pav_event *declared;
     GPtrArray *extras;    /* Their keys, in the order of their fields. */
     GHashTable *field_of; /* From a key to its field's number. */
-    uint64_t *extras_left_out;
+    uint64_t *omitted_extras;
 };
 
 void span_event_init(struct span_event *event, struct pav_instance *self);

@@ -31,7 +31,7 @@ void reader_init(struct reader *reader, struct pav_instance *self)
     reader->writer = pav_writer_new(self);
     reader->bad_rows = self->host->counter(self, "bad-rows");
     reader->not_numbers = self->host->counter(self, "not-numbers");
-    reader->out_of_order = self->host->counter(self, "out-of-order");
+    reader->late_rows = self->host->counter(self, "late-rows");
 }
 
 void reader_clear(struct reader *reader)
@@ -143,7 +143,7 @@ static int32_t stamp_row(struct pass *pass, const struct record *record)
         time = LATEST_TIME;
     if (time >= reader->time)
         reader->time = time;
-    else if (count_first(reader->out_of_order, &pass->warned_of_order))
+    else if (count_first(reader->late_rows, &pass->warned_of_order))
         pav_log(pass->self, PAV_LOG_WARNING,
                 "%s:%" PRIu64 ": the time steps back, so the row takes that of the one before; "
                 "sort the rows, or set %s.clock=rows",

@@ -12,7 +12,7 @@ struct reader {
     int64_t time; /* Of the last row. */
     uint64_t *bad_rows;
     uint64_t *not_numbers;
-    uint64_t *out_of_order;
+    uint64_t *late_rows;
 };
 
 void reader_init(struct reader *reader, struct pav_instance *self);

@@ -100,7 +100,7 @@ static void test_bad_rows_are_counted(void)
     assert_contains(outcome->err, "in.csv:3: it has more cells");
     assert_contains(outcome->err, "in.csv:4: \"oops\" in column value is not a number");
     g_assert_cmpint(int_at(outcome->stats, "sources", "table", "counters", "bad-rows"), ==, 2);
-    g_assert_cmpint(int_at(outcome->stats, "sources", "table", "counters", "out-of-order"), ==, 1);
+    g_assert_cmpint(int_at(outcome->stats, "sources", "table", "counters", "late-rows"), ==, 1);
 }
 
 static void test_truncation(void)

@@ -282,11 +282,11 @@ static void report_problems(struct recording *recording)
     struct pav_instance *self = recording->self;
     const struct ftrace *ftrace = recording->ftrace;
     report_damage(recording);
-    if (ftrace->malformed)
+    if (ftrace->bad_records)
         pav_log(self, PAV_LOG_ERROR,
                 "%s: skipped %" PRIu64 " records that match none of its formats", recording->name,
-                ftrace->malformed);
-    pav_count(self->host->counter(self, "malformed"), ftrace->malformed);
+                ftrace->bad_records);
+    pav_count(self->host->counter(self, "bad-records"), ftrace->bad_records);
 
     if (ftrace->tasks.selective && !ftrace->tasks.any_followed)
         pav_log(self, PAV_LOG_WARNING, "%s has no events of the process that -p names",
