@@ -1,6 +1,6 @@
 #include "methods.h"
 
-#include "cursor.h"
+#include "common/parse/cursor.h"
 #include "process.h"
 
 enum {
@@ -119,8 +119,8 @@ static void learn_method(struct dotnet_methods *methods, enum dotnet_use use, in
     method.start = cursor_u64(&in);
     method.size = cursor_u32(&in);
     cursor_u64(&in); /* MethodToken and MethodFlags */
-    g_autofree char *type = cursor_text(&in);
-    g_autofree char *member = cursor_text(&in);
+    g_autofree char *type = cursor_utf16_text(&in);
+    g_autofree char *member = cursor_utf16_text(&in);
     if (in.overrun || method.size == 0 || methods->n_ranges >= MOST_RANGES)
         return;
 
@@ -137,7 +137,7 @@ static void learn_module(struct dotnet_methods *methods, struct cursor in)
     uint64_t id = cursor_u64(&in);
     cursor_u64(&in); /* AssemblyID */
     cursor_u64(&in); /* ModuleFlags and Reserved1 */
-    g_autofree char *path = cursor_text(&in);
+    g_autofree char *path = cursor_utf16_text(&in);
     g_autofree char *name = dotnet_path_stem(path);
     if (!in.overrun)
         g_hash_table_insert(methods->modules, address_key(id),

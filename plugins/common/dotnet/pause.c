@@ -1,6 +1,6 @@
 #include "pause.h"
 
-#include "cursor.h"
+#include "common/parse/cursor.h"
 #include "event.h"
 
 enum { SUSPEND_FOR_GC = 1, SUSPEND_FOR_GC_PREPARATION = 6 };

@@ -1,6 +1,6 @@
 #include "payload.h"
 
-#include "cursor.h"
+#include "common/parse/cursor.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Takes records apart. */
-#include "cursor.h"
+#include "record.h"
 
 /* Newer than the headers that this is built with. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -96,7 +96,7 @@ static void take_registers(struct cursor *cursor, struct capture *capture, uint6
 
 static void take_stack_copy(struct cursor *cursor, struct sample *sample)
 {
-    const uint8_t *start = cursor->next;
+    const uint8_t *start = cursor->at;
     uint64_t size = cursor_u64(cursor);
     const uint8_t *memory = cursor_take(cursor, size);
     uint64_t used = size ? cursor_u64(cursor) : 0;
@@ -117,7 +117,7 @@ void sample_parse(struct sample *sample, const uint8_t *record, const struct per
                     .in_kernel = mode == PERF_RECORD_MISC_KERNEL}};
 
     uint16_t start = layout->raw ? layout->raw : layout->fixed_size;
-    struct cursor cursor = {record + start, record_size(record) - start};
+    struct cursor cursor = cursor_over(record + start, record_size(record) - start);
     if (attr->sample_type & PERF_SAMPLE_READ)
         skip_counts(&cursor, attr->read_format);
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/parse/cursor.h"
 #include "common/symbols/symbols.h"
 
 enum {
@@ -48,6 +49,11 @@ static inline uint16_t record_misc(const uint8_t *record)
 static inline uint16_t record_size(const uint8_t *record)
 {
     return load_u16(record + offsetof(struct perf_event_header, size));
+}
+
+static inline struct cursor cursor_over_body(const uint8_t *record)
+{
+    return cursor_over(record + RECORD_HEADER_SIZE, record_size(record) - RECORD_HEADER_SIZE);
 }
 
 /* Where a record starts is known only once the one before has been read, so the processor cannot

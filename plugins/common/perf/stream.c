@@ -1,7 +1,6 @@
 /* Scans records into runs, and takes them in time order. */
 #include "stream.h"
 
-#include "cursor.h"
 #include "stacks.h"
 
 /* A thread cannot leave its CPU and come back faster than this. While one CPU's records are being

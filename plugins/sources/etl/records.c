@@ -142,6 +142,6 @@ bool record_as_process(const struct record *record, struct process_record *proce
     if (in.overrun)
         return false;
     process->program = g_strdup(program);
-    process->command_line = cursor_text(&in);
+    process->command_line = cursor_utf16_text(&in);
     return true;
 }

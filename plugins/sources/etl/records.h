@@ -1,7 +1,7 @@
 /* The records within a buffer of an .etl file. */
 #pragma once
 
-#include "common/dotnet/cursor.h"
+#include "common/parse/cursor.h"
 
 enum record_kind { RECORD_KERNEL, RECORD_EVENT, RECORD_OTHER };
 

@@ -1,6 +1,6 @@
 #include "ipc.h"
 
-#include "common/dotnet/cursor.h"
+#include "common/parse/cursor.h"
 
 #include <errno.h>
 #include <poll.h>

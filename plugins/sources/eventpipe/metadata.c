@@ -49,7 +49,7 @@ static void read_plain_list(struct parser *parser, struct cursor *in)
             read_plain_list(parser, in);
         else
             add_field(parser, code == DOTNET_ARRAY ? DOTNET_OPAQUE : code);
-        g_autofree char *name = cursor_text(in);
+        g_autofree char *name = cursor_utf16_text(in);
         name_fields(parser, first, name);
         parser->failed |= in->overrun;
     }
@@ -80,7 +80,7 @@ static void read_tagged_list(struct parser *parser, struct cursor *in)
     for (uint32_t left = cursor_u32(in); left > 0 && !parser->failed; left--) {
         guint first = parser->fields->len;
         struct cursor field = cursor_part(in, (size_t)cursor_u32(in) - sizeof(uint32_t));
-        g_autofree char *name = cursor_text(&field);
+        g_autofree char *name = cursor_utf16_text(&field);
         read_tagged_type(parser, &field);
         name_fields(parser, first, name);
         parser->failed |= field.overrun;
@@ -120,9 +120,9 @@ struct metadata *metadata_parse(struct cursor in)
 {
     struct metadata *metadata = g_new0(struct metadata, 1);
     metadata->number = cursor_u32(&in);
-    metadata->provider = cursor_text(&in);
+    metadata->provider = cursor_utf16_text(&in);
     metadata->id = cursor_u32(&in);
-    metadata->name = cursor_text(&in);
+    metadata->name = cursor_utf16_text(&in);
     cursor_u64(&in); /* Keywords */
     metadata->version = cursor_u32(&in);
     cursor_u32(&in); /* Level */

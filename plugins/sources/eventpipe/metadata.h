@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/dotnet/catalog.h"
-#include "common/dotnet/cursor.h"
+#include "common/parse/cursor.h"
 
 struct metadata {
     uint32_t number; /* What events refer to it by. */

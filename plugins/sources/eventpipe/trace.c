@@ -77,7 +77,7 @@ static void take_event(void *context, const struct nettrace_record *record)
                              dotnet_clock_time(&trace->clock, record->ticks), payload.at,
                              cursor_left(&payload));
     if (metadata->has_command_line && trace->process) {
-        g_autofree char *command_line = cursor_text(&payload);
+        g_autofree char *command_line = cursor_utf16_text(&payload);
         dotnet_process_set_command(trace->process, NULL, command_line);
     }
     if (!trace->delivers)

@@ -33,13 +33,13 @@ void metadata_clear(struct metadata *metadata)
 bool metadata_add_attr(struct metadata *metadata, struct cursor attr, struct cursor ids)
 {
     struct channels *channels = &metadata->stream->channels;
-    if (attr.left < PERF_ATTR_SIZE_VER0 || channels->all->len == MAX_CHANNELS ||
-        metadata->n_ids + ids.left / sizeof(uint64_t) > MAX_IDS)
+    if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0 || channels->all->len == MAX_CHANNELS ||
+        metadata->n_ids + cursor_left(&ids) / sizeof(uint64_t) > MAX_IDS)
         return false;
     struct perf_event_attr known = {0};
-    memcpy(&known, attr.next, MIN(attr.left, sizeof known));
+    memcpy(&known, attr.at, MIN(cursor_left(&attr), sizeof known));
     struct channel *channel = channels_add(channels, &known);
-    for (; ids.left >= sizeof(uint64_t); metadata->n_ids++)
+    for (; cursor_left(&ids) >= sizeof(uint64_t); metadata->n_ids++)
         channels_add_id(channels, (struct origin){cursor_u64(&ids), channel});
     return true;
 }
@@ -103,8 +103,8 @@ bool metadata_add_build_id(struct metadata *metadata, const uint8_t *record)
 
 static bool add_build_ids(struct metadata *metadata, struct cursor body)
 {
-    while (body.left >= RECORD_HEADER_SIZE) {
-        const uint8_t *record = cursor_take(&body, record_size(body.next));
+    while (cursor_left(&body) >= RECORD_HEADER_SIZE) {
+        const uint8_t *record = cursor_take(&body, record_size(body.at));
         if (!record || record_size(record) < RECORD_HEADER_SIZE ||
             !metadata_add_build_id(metadata, record))
             return false;

@@ -1,7 +1,7 @@
 /* What a recording says about its events and its machine, in a header or in records. */
 #pragma once
 
-#include "common/perf/cursor.h"
+#include "common/parse/cursor.h"
 #include "common/perf/stream.h"
 
 struct metadata {

@@ -32,11 +32,11 @@ void recording_note_damage(struct recording *recording, const char *format, ...)
     va_end(values);
 }
 
-static struct cursor cursor_over(const struct mapped_file *file, struct section section)
+static struct cursor cursor_over_section(const struct mapped_file *file, struct section section)
 {
     if (section.offset > file->size || section.size > file->size - section.offset)
         return (struct cursor){.overrun = true};
-    return (struct cursor){file->bytes + section.offset, section.size};
+    return cursor_over(file->bytes + section.offset, section.size);
 }
 
 /* Follows the (offset, size) at the cursor. */
@@ -44,18 +44,18 @@ static struct cursor take_section(const struct mapped_file *file, struct cursor 
 {
     struct section section = {.offset = cursor_u64(cursor)};
     section.size = cursor_u64(cursor);
-    return cursor->overrun ? *cursor : cursor_over(file, section);
+    return cursor->overrun ? *cursor : cursor_over_section(file, section);
 }
 
 static bool read_attrs(struct recording *recording, const struct mapped_file *file,
                        const struct file_header *header)
 {
-    struct cursor entries = cursor_over(file, header->attrs);
-    if (entries.left == 0 || header->attr_entry_size < sizeof(struct section))
+    struct cursor entries = cursor_over_section(file, header->attrs);
+    if (cursor_left(&entries) == 0 || header->attr_entry_size < sizeof(struct section))
         return false;
-    while (entries.left > 0) {
+    while (cursor_left(&entries) > 0) {
         size_t size = header->attr_entry_size - sizeof(struct section);
-        struct cursor attr = {cursor_take(&entries, size), size};
+        struct cursor attr = cursor_part(&entries, size);
         struct cursor ids = take_section(file, &entries);
         if (ids.overrun || !metadata_add_attr(&recording->metadata, attr, ids))
             return false;
@@ -67,7 +67,7 @@ static void read_features(struct recording *recording, const struct mapped_file 
                           const struct file_header *header)
 {
     uint64_t start = header->data.offset + header->data.size;
-    struct cursor table = cursor_over(file, (struct section){start, file->size - start});
+    struct cursor table = cursor_over_section(file, (struct section){start, file->size - start});
     for (unsigned number = 0; number < N_FEATURES; number++) {
         if (!(header->features[number / 64] >> number % 64 & 1))
             continue;
@@ -79,7 +79,7 @@ static void read_features(struct recording *recording, const struct mapped_file 
                                   file->size);
         else if (!metadata_add_feature(&recording->metadata, number, body))
             recording_note_damage(recording, "its feature section %u, at offset %td, is damaged",
-                                  number, body.next - file->bytes);
+                                  number, body.at - file->bytes);
     }
 }
 
@@ -102,7 +102,7 @@ static int32_t read_file_header(struct recording *recording, struct mapped_file 
                         recording->file->name,
                         MIN(file->size, MAX(header.data.offset, sizeof header)));
 
-    bool is_whole = header.data.size > 0 && !cursor_over(file, header.data).overrun;
+    bool is_whole = header.data.size > 0 && !cursor_over_section(file, header.data).overrun;
     if (is_whole)
         read_features(recording, file, &header);
     else if (header.data.size == 0)

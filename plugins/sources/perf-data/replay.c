@@ -145,7 +145,8 @@ static bool scan_inflated(struct replay *replay)
 static bool inflate(struct replay *replay, const uint8_t *record)
 {
     struct cursor body = cursor_over_body(record);
-    uint64_t size = record_type(record) == TOOL_COMPRESSED2 ? cursor_u64(&body) : body.left;
+    uint64_t size =
+        record_type(record) == TOOL_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
     ZSTD_inBuffer in = {cursor_take(&body, size), size, 0};
     if (!replay->inflater)
         replay->inflater = ZSTD_createDStream();
@@ -170,7 +171,7 @@ static bool add_attr(struct metadata *metadata, const uint8_t *record)
     cursor_u32(&peek); /* type */
     uint32_t size = cursor_u32(&peek);
     size = size ? size : PERF_ATTR_SIZE_VER0;
-    struct cursor attr = {cursor_take(&ids, size), size};
+    struct cursor attr = cursor_part(&ids, size);
     return !ids.overrun && metadata_add_attr(metadata, attr, ids);
 }
 
@@ -181,9 +182,9 @@ static bool take_payload(struct replay *replay, uint32_t type, struct cursor bod
         return feed_take(replay->feed, cursor_u64(&body), NULL);
     uint32_t size = cursor_u32(&body);
     g_autoptr(GByteArray) data = g_byte_array_new();
-    return size <= MAX_TRACING_DATA && feed_take(replay->feed, size, data) &&
+    return size > 0 && size <= MAX_TRACING_DATA && feed_take(replay->feed, size, data) &&
            metadata_add_tracing_data(&replay->recording->metadata,
-                                     (struct cursor){data->data, data->len});
+                                     cursor_over(data->data, data->len));
 }
 
 static bool apply_tool_record(struct replay *replay, const uint8_t *record)
@@ -202,7 +203,7 @@ static bool apply_tool_record(struct replay *replay, const uint8_t *record)
         return metadata_update_event(metadata, record);
     case TOOL_FEATURE: {
         uint64_t number = cursor_u64(&body);
-        return body.left == 0 || metadata_add_feature(metadata, number, body);
+        return cursor_left(&body) == 0 || metadata_add_feature(metadata, number, body);
     }
     case TOOL_FINISHED_ROUND:
         finish_round(replay);

@@ -4,7 +4,7 @@
 
 #include "../procfs.h"
 
-#include "common/dotnet/cursor.h"
+#include "common/parse/cursor.h"
 
 #include <inttypes.h>
 #include <sys/socket.h>
@@ -153,7 +153,7 @@ static void test_only_what_is_needed(void)
         g_assert_cmphex(cursor_u64(&in), ==, cases[i].keywords);
         g_assert_cmpuint(cursor_u32(&in), ==, cases[i].level);
         g_assert_cmpuint(cursor_u32(&in), ==, strlen(cases[i].provider) + 1);
-        g_assert_cmpstr(keep(cursor_text(&in)), ==, cases[i].provider);
+        g_assert_cmpstr(keep(cursor_utf16_text(&in)), ==, cases[i].provider);
         assert_contains(mock_finish(&mock, pavcore)->err, "closed the connection");
     }
 }

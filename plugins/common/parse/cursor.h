@@ -24,7 +24,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
 }
 
 /* Steps over `size` bytes and returns them, or NULL. */
-static inline const uint8_t *cursor_take(struct cursor *cursor, size_t size)
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
     if (G_UNLIKELY(size > cursor_left(cursor))) {
         cursor->at = cursor->end;
@@ -33,6 +33,11 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, size_t size)
     }
     cursor->at += size;
     return cursor->at - size;
+}
+
+static inline const uint8_t *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+    return cursor_take(cursor, count <= cursor_left(cursor) ? count * size : UINT64_MAX);
 }
 
 /* Steps over `size` bytes and returns a cursor over them. */
@@ -89,6 +94,14 @@ static inline uint64_t cursor_leb128(struct cursor *cursor)
     return 0;
 }
 
+/* Steps over text and the NUL that ends it, and returns the text, or NULL. */
+static inline const char *cursor_text(struct cursor *cursor)
+{
+    size_t left = cursor_left(cursor);
+    size_t length = left ? strnlen((const char *)cursor->at, left) : 0;
+    return (const char *)cursor_take(cursor, length + 1);
+}
+
 /* Steps over UTF-16 text and the zero unit that ends it, and returns a cursor over the text. */
 static inline struct cursor cursor_utf16(struct cursor *cursor)
 {
@@ -108,7 +121,7 @@ static inline char *utf16_to_text(const void *bytes, size_t size)
 }
 
 /* The next UTF-16 text, to g_free; empty if it is not valid. */
-static inline char *cursor_text(struct cursor *cursor)
+static inline char *cursor_utf16_text(struct cursor *cursor)
 {
     struct cursor units = cursor_utf16(cursor);
     char *text = utf16_to_text(units.at, cursor_left(&units));
