@@ -105,7 +105,7 @@ static void dump_at_exit(void)
     if (pav_spans_dropped() > 0)
         fprintf(stderr,
                 "pavcore-span: %" PRIu64 " spans were dropped: beyond 1 GiB of them, more than 256 "
-                                         "deep, or a mark outside any span\n",
+                "deep, or a mark outside any span\n",
                 pav_spans_dropped());
 }
 

@@ -14,12 +14,12 @@ void inspect_description(struct pool *pool, const struct plugin *plugin);
 void watch_callbacks(struct plugin *plugin);
 /* The callback that the plugin is in on this thread; NULL if none. */
 const char *current_callback(void);
-const struct pav_host *watched_host(const struct pav_host *real);
+const struct pav_host *watched_host(const struct pav_host *host);
 /* After the plugin is destroyed. */
 void check_rows_released(void);
 
 /* Adds the plugins that stand around the one under test: a source `test-source` with the event
  * `test`, a detector `test-detector` that takes every event, and an action `test-action`. */
-void add_partners(struct loader *loader, uint32_t rows_per_batch);
+void add_partners(struct loader *loader, uint32_t batch_rows);
 /* A digest of the findings that `test-action` got. */
 uint64_t partners_digest(void);
