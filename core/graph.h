@@ -122,6 +122,7 @@ struct input {
     struct instance *function; /* The only provider, if the subject is a call. */
     bool searched;
     bool expected; /* A provider has said that it may come later. */
+    bool warned;
     guint events_tried;
     GPtrArray *bindings;
     const char *problem; /* Why an event of the right name did not fit. */

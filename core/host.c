@@ -27,6 +27,7 @@ const struct pav_host host = {
     .want = host_want,
     .require = host_require,
     .request = host_request,
+    .names_field = host_names_field,
     .need_stacks = host_need_stacks,
     .need_history = host_need_history,
     .declare = host_declare,

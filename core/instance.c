@@ -109,7 +109,7 @@ int32_t instance_leave(struct instance *instance, const struct plugin *outer, in
     if (instance_kind(instance) == PAV_DETECTOR)
         instance->in_callback = false;
     signals_blame(outer);
-    return status;
+    return MAX(status, PAV_ERROR);
 }
 
 static const char *place_of_key(const struct instance *instance, const char *key)

@@ -13,7 +13,8 @@ struct instance *instance_new(struct graph *graph, const struct plugin *plugin, 
                               const struct node *keys, GError **error);
 void instance_destroy(struct instance *instance);
 
-/* Every call into a plugin stands between these two. instance_leave returns `status`. */
+/* Every call into a plugin stands between these two. instance_leave returns `status`, with any
+ * negative one as PAV_ERROR. */
 const struct plugin *instance_enter(struct instance *instance);
 int32_t instance_leave(struct instance *instance, const struct plugin *outer, int32_t status);
 /* Calls a callback that returns a status, if the plugin has it. */

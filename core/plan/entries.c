@@ -130,6 +130,11 @@ static bool read_actions(struct instance *detector, GError **error)
         struct instance *action = action_named(graph, word, error);
         if (!action)
             return prefix_error(error, (given ? given : detector->keys)->place, detector->origin);
+        if (!action->plugin->api.finding && !action->plugin->api.table) {
+            instance_error(detector, "actions", error,
+                           "the action \"%s\" takes events, not findings", word);
+            return false;
+        }
         if (!g_ptr_array_find(detector->actions, action, NULL)) {
             g_ptr_array_add(detector->actions, action);
             g_ptr_array_add(detector->action_names, (void *)action->self.name);

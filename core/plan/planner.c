@@ -101,9 +101,9 @@ static bool check_target_suits(struct instance *source, bool check_only, GError 
     const struct pav_run *run = &source->graph->run;
     uint32_t flags = source->plugin->api.flags;
     const char *problem = NULL;
-    if (source->files->len == 0 && (flags & PAV_PLUGIN_NEEDS_TARGET) &&
-        !(run->flags & PAV_RUN_LIVE))
-        problem = "it watches live programs, and cannot run beside -i; take it out of the pipeline";
+    if (source->files->len == 0 && !(run->flags & PAV_RUN_LIVE) &&
+        ((flags & PAV_PLUGIN_NEEDS_TARGET) || !source->plugin->api.recognise))
+        problem = "it is a live source, and cannot run beside -i; take it out of the pipeline";
     else if (source->files->len == 0 && (flags & PAV_PLUGIN_NEEDS_TARGET) && !run->target &&
              !check_only)
         problem = "there is nothing to watch; add -- COMMAND, -p PID|NAME, -a or -i FILE";
@@ -115,6 +115,20 @@ static bool check_target_suits(struct instance *source, bool check_only, GError 
     return !problem;
 }
 
+/* What reaches every use of a plugin is the plugin's own options, and how an action is fed. */
+static bool check_keys_inherited(struct pool *pool, const struct entry *settings, GError **error)
+{
+    GPtrArray *own = word_list(
+        pool, "plugin name enabled description rule event field where by actions severity");
+    FOR_EACH (const char, key, own)
+        if (node_get(settings->keys, key))
+            return refuse(
+                error, node_get(settings->keys, key)->place,
+                "`%s` applies to one rule or declared entry; give its name in place of \"%s\"", key,
+                settings->name);
+    return true;
+}
+
 static bool check_settings_used(struct graph *graph, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -124,17 +138,21 @@ static bool check_settings_used(struct graph *graph, GError **error)
             if (!instance->tentative)
                 g_ptr_array_add(names, (void *)(instance->self.function ? instance->plugin->name
                                                                         : instance->self.name));
-    FOR_EACH (const struct entry, entry, graph->pipeline->entries)
+    FOR_EACH (const struct entry, entry, graph->pipeline->entries) {
         if (!entry->kind && !entry->used)
             return refuse(error, entry->keys->place, "nothing in this run is called \"%s\"%s",
                           entry->name, suggest(graph->pool, entry->name, names, "names"));
+        if (!entry->kind && !check_keys_inherited(graph->pool, entry, error))
+            return false;
+    }
     return true;
 }
 
 static void warn_of_idle_actions(const struct graph *graph)
 {
     FOR_EACH (const struct instance, action, graph->actions) {
-        bool fed = action->inputs->len > 0 || action->takes_all_findings;
+        bool fed =
+            action->inputs->len > 0 || action->takes_all_findings || !action->plugin->api.finding;
         FOR_EACH (const struct instance, detector, graph->detectors)
             fed = fed || g_ptr_array_find(detector->actions, action, NULL);
         if (!fed)

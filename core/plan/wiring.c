@@ -1,6 +1,7 @@
 #include "plan/wiring.h"
 
 #include "instance.h"
+#include "message.h"
 
 enum { MAX_EVENTS = 65536, MAX_FIELDS = 16384 };
 
@@ -74,6 +75,12 @@ void host_require(struct pav_instance *self, uint32_t number, const char *field,
 void host_request(struct pav_instance *self, uint32_t number, const char *const *lines)
 {
     input_at(self, number)->request = pool_texts(instance_of(self)->graph->pool, lines);
+}
+
+uint32_t host_names_field(struct pav_instance *self, uint32_t number)
+{
+    const struct reading *reading = input_at(self, number)->reading;
+    return reading && reading->field;
 }
 
 static struct event *event_new(struct instance *provider, const struct pav_declaration *given)
@@ -178,13 +185,24 @@ static bool is_accepted(struct binding *binding)
     return status == PAV_OK;
 }
 
+/* In mid-stream, a later event of the name may still fit, but the user should hear of it now. */
+static void note_problem(struct input *input, const struct reading *reading, const char *problem)
+{
+    bool first = input->owner->graph->started && !input->reading && !input->warned;
+    if (first && !(input->flags & PAV_INPUT_OPTIONAL) && !strpbrk(reading->event, "*?[")) {
+        say(PAV_LOG_WARNING, "%s matches nothing so far: %s", input->owner->origin, problem);
+        input->warned = true;
+    }
+    input->problem = problem;
+}
+
 static void try_reading(struct input *input, struct event *event, const struct reading *reading)
 {
     struct binding *binding = pool_new(input->owner->graph->pool, struct binding, 1);
     *binding = (struct binding){.input = input, .event = event};
     const char *problem = binding_resolve(binding, reading);
     if (problem) {
-        input->problem = problem;
+        note_problem(input, reading, problem);
         return;
     }
     input->reading = reading;

@@ -25,5 +25,6 @@ uint32_t host_want(struct pav_instance *self, uint32_t number, const char *field
 void host_require(struct pav_instance *self, uint32_t number, const char *field, uint32_t op,
                   const char *value);
 void host_request(struct pav_instance *self, uint32_t number, const char *const *lines);
+uint32_t host_names_field(struct pav_instance *self, uint32_t number);
 const struct pav_event *host_declare(struct pav_instance *self,
                                      const struct pav_declaration *declaration);

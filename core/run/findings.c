@@ -98,7 +98,8 @@ void host_report(struct pav_instance *self, const struct pav_batch *batch, uint3
         result->row = row_ref(result->finding.row);
     result->finding.row = result->row;
     g_ptr_array_add(graph->reported, result);
-    if (graph->reported->len >= MOST_WAITING)
+    /* Those of a batch are bounded by it, and have to stay together to be sorted. */
+    if (!batch && graph->reported->len >= MOST_WAITING)
         findings_flush(graph);
 }
 

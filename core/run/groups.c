@@ -19,8 +19,12 @@ struct groups {
 static guint hash_key(const void *pointer)
 {
     const struct pav_value *key = pointer;
-    if (pav_is_string(key))
-        return g_str_hash(key->as.text);
+    if (pav_is_string(key)) {
+        guint hash = 0;
+        for (uint32_t i = 0; i < key->length; i++)
+            hash = hash * 33 + (guchar)key->as.text[i];
+        return hash;
+    }
     double number = pav_is_number(key) ? pav_to_double(key) : 0;
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
@@ -86,7 +90,7 @@ static struct group *add_group(struct instance *detector, const struct pav_value
     }
     group->key = *key;
     if (pav_is_string(key))
-        group->key.as.text = g_memdup2(key->as.text, (size_t)key->length + 1);
+        group->key.as.text = memcpy(g_malloc0((size_t)key->length + 1), key->as.text, key->length);
     g_hash_table_add(groups->by_key, group);
     return group;
 }

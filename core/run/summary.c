@@ -28,13 +28,15 @@ static uint64_t count_lost(const struct graph *graph)
     return TOTAL(graph->sources, lost) + TOTAL(graph->detectors, lost);
 }
 
+/* Two actions may suppress one finding, so their counts do not add up. */
 static uint64_t count_suppressed(const struct graph *graph)
 {
-    uint64_t sum = 0;
+    uint64_t most = 0;
     FOR_EACH (const struct instance, action, graph->actions)
         FOR_EACH (const struct counter, counter, action->counters)
-            sum += strcmp(counter->name, "suppressed") == 0 ? counter->value : 0;
-    return sum;
+            if (strcmp(counter->name, "suppressed") == 0)
+                most = MAX(most, counter->value);
+    return most;
 }
 
 /* By name, since one name may have been declared several times. */
@@ -114,6 +116,10 @@ static JsonObject *describe_instances(const GPtrArray *instances)
         if (instance->tentative)
             continue;
         JsonObject *one = json_object_new(), *counters = json_object_new();
+        if (instance_kind(instance) == PAV_SOURCE) {
+            json_object_set_int_member(one, "seen", (gint64)instance->seen);
+            json_object_set_int_member(one, "lost", (gint64)instance->lost);
+        }
         if (instance_kind(instance) == PAV_DETECTOR)
             json_object_set_int_member(one, "findings", (gint64)instance->findings);
         if (instance->dropped > 0)

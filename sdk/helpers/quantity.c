@@ -40,10 +40,6 @@ static const struct unit units[] = {
 
 static const struct unit *find_unit(const char *name)
 {
-    static const struct unit minutes = {"m", PAV_DURATION, 60 * PAV_SECOND};
-    /* Only in lower case: `1M` could as well be a million or a mebibyte. */
-    if (strcmp(name, minutes.name) == 0)
-        return &minutes;
     for (size_t i = 0; i < sizeof units / sizeof units[0]; i++)
         if (strcasecmp(units[i].name, name) == 0)
             return &units[i];
@@ -64,7 +60,8 @@ static struct pav_value narrow(long double number, double plain)
     return pav_float(plain);
 }
 
-static const char *parse_in_unit(const char *text, const struct unit *target,
+/* Outside a rule, `m` can only be minutes. In one it may be a million, or a slip for `ms`. */
+static const char *parse_in_unit(const char *text, const struct unit *target, bool m_is_minutes,
                                  struct pav_value *value, enum pav_dimension *dimension)
 {
     const char *digits = text + (*text == '-' || *text == '+');
@@ -74,7 +71,8 @@ static const char *parse_in_unit(const char *text, const struct unit *target,
         return "it is not a number";
     if (*end == ',')
         return "write numbers with a decimal point and no thousands separator";
-    const struct unit *unit = find_unit(end + strspn(end, " "));
+    const char *name = end + strspn(end, " ");
+    const struct unit *unit = find_unit(m_is_minutes && strcmp(name, "m") == 0 ? "min" : name);
     if (!unit)
         return "the units are ns, us, ms, s, min, h and d; B, kB, MB, GB and TB; KiB, MiB, GiB and "
                "TiB";
@@ -95,7 +93,7 @@ static const char *parse_in_unit(const char *text, const struct unit *target,
 const char *pav_quantity_parse(const char *text, struct pav_value *value,
                                enum pav_dimension *dimension)
 {
-    return parse_in_unit(text, NULL, value, dimension);
+    return parse_in_unit(text, NULL, true, value, dimension);
 }
 
 static const char *parse_number(const char *text, const struct pav_field *field,
@@ -117,7 +115,7 @@ static const char *parse_number(const char *text, const struct pav_field *field,
             return NULL;
         }
     }
-    const char *problem = parse_in_unit(text, own, value, &dimension);
+    const char *problem = parse_in_unit(text, own, false, value, &dimension);
     if (problem || !has_unit || dimension == PAV_PLAIN || (own && own->dimension == dimension))
         return problem;
     return dimension == PAV_DURATION ? "the field is not a duration" : "the field is not a size";

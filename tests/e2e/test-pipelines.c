@@ -94,6 +94,7 @@ static void test_command_line_mistakes(void)
         {ARGS("-r", "x", "--", "./absent"), "cannot run \"./absent\""},
         {ARGS("-r", "x", "-p", "2147483646"), "no such process"},
         {ARGS("-r", "x", "-p", "no-process-of-this-name"), "no running process is called"},
+        {ARGS(TEST_PLUGINS, "-r", "numbers", "--set", "alert.enabled=no"), "applies to one rule"},
         {ARGS("--set", "count=1"), "NAME.KEY=VALUE"},
         {ARGS(TEST_PLUGINS, "-r", "numbers", "--set", "numbrs.count=1"),
          "did you mean \"numbers\"?"},

@@ -60,6 +60,8 @@ static void test_mistakes(void)
         {"numbers > 1 where n = 1 or n = 2", "there is no `or`"},
         {"numbers.size > 1ms", "not a duration"},
         {"numbers.size > 64K", "KiB"},
+        {"numbers > 1m", "the units are"},
+        {"numbers : folded", "takes events, not findings"},
         {"numbers.size > 1,5", "decimal point"},
         {"numbers.size > big", "not a number"},
         {"numbers.size ~ \"1*\"", "matches text"},
@@ -123,6 +125,7 @@ static void test_late_names(void)
     g_assert_cmpuint(count_findings(run_pipeline(late, "-r", "numbers.n > 97")), ==, 2);
     const struct outcome *outcome = run_pipeline(late, "-r", "numbers.sise > 97");
     assert_status(outcome, 2);
+    assert_contains(outcome->err, "matches nothing so far");
     assert_contains(outcome->err, "did you mean \"size\"?");
     assert_contains(run_pipeline(late, "-r", "numbrs.n > 97")->err,
                     "ever appeared; did you mean \"numbers\"?");

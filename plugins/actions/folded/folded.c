@@ -31,8 +31,6 @@ static int32_t folded_create(struct pav_instance *self)
         return pav_fail_option(self, "to", "the slice is empty: `to` has to be later than `from`");
     if (!folded->path) {
         pav_log(self, PAV_LOG_PLAN, "writes nothing unless %s.path is set", self->name);
-        /* It is idle on purpose, and an action with no input at all would get a warning. */
-        self->host->subscribe(self, PROFILE_NOTE_EVENT, PAV_INPUT_PASSIVE);
         return PAV_OK;
     }
 

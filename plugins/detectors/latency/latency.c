@@ -65,6 +65,7 @@ static const struct pav_event *declare_result(struct pav_instance *self,
     g_autoptr(GArray) fields = g_array_new(TRUE, TRUE, sizeof(struct pav_field));
     for (uint32_t i = 0; i < begin->n_fields; i++) {
         struct pav_field field = *begin->fields[i];
+        field.size = sizeof field;
         field.flags &= ~PAV_FIELD_DEFAULT;
         if (g_str_equal(field.name, "ret"))
             field.name = "begin_ret";
@@ -88,16 +89,6 @@ static uint64_t number_call(struct latency *latency, const char *call)
     return GPOINTER_TO_UINT(g_hash_table_lookup(latency->call_numbers, call));
 }
 
-/* The core gives the same index for a field that was named and for the event's default one. */
-static bool names_field(const char *subject, const struct pav_event *event, int32_t field)
-{
-    if (field < 0)
-        return false;
-    g_autofree char *plain = g_strdup_printf(".%s", event->fields[field]->name);
-    g_autofree char *quoted = g_strdup_printf(".\"%s\"", event->fields[field]->name);
-    return g_str_has_suffix(subject, plain) || g_str_has_suffix(subject, quoted);
-}
-
 static int32_t bind(struct pav_instance *self, uint32_t side, const struct pav_event *event,
                     int32_t field)
 {
@@ -107,7 +98,7 @@ static int32_t bind(struct pav_instance *self, uint32_t side, const struct pav_e
     g_autofree char *call = ends_call_name(ends, event->name);
     struct kind *kind = kind_of(latency, event, side);
     kind->call = number_call(latency, call);
-    kind->has_key_subject = names_field(ends->events[side], event, field);
+    kind->has_key_subject = self->host->names_field(self, side);
 
     if (kind->has_key_subject && (ends->pairing != PAIR_EVENTS || *ends->keys[side]))
         return pav_fail(self, "%s names a field, which would be a second key; leave it out",

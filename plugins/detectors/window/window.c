@@ -95,6 +95,7 @@ static int32_t declare_result(struct pav_instance *self, const struct pav_field 
     }
     if (self->by) {
         fields[FIELD_KEY] = key ? *key : (struct pav_field)PAV_FIELD(.name = self->by);
+        fields[FIELD_KEY].size = sizeof *fields;
         fields[FIELD_KEY].flags = PAV_FIELD_LABEL | (fields[FIELD_KEY].flags & PAV_FIELD_HEX);
         for (int i = 0; i < FIELD_KEY; i++)
             if (strcmp(fields[i].name, self->by) == 0)
@@ -124,9 +125,7 @@ static int32_t window_bind(struct pav_instance *self, uint32_t input, const stru
     struct window *window = self->state;
     const struct pav_field *value = field < 0 ? NULL : event->fields[field];
     const struct pav_field *key = self->by ? event->fields[pav_event_field(event, self->by)] : NULL;
-    const char *subject = self->function ? self->arguments[0] : self->subject;
-    window->counts_values =
-        value && (!(value->flags & PAV_FIELD_DEFAULT) || g_str_has_suffix(subject, value->name));
+    window->counts_values = self->host->names_field(self, input);
     if (!window->event && declare_result(self, value, key) != PAV_OK)
         return PAV_ERROR;
     return pass_on_demand(self);

@@ -4,10 +4,12 @@
  * one way: source, batch of events, detector, finding, action.
  *
  * Evolution. A struct that starts with `size` grows only at its end, and zero in a new member means
- * the old behaviour; set `size` to the sizeof that you compiled with. Structs without `size` never
- * change. A plugin lists structs as an array that ends with a zeroed element (the core steps by
- * each element's `size`); the core lists them as an array of pointers. Ignore flags, kinds and
- * roles that you do not know.
+ * the old behaviour. Set `size` to the sizeof that you compiled with, also in a copy of a struct
+ * that you were given. What you are given may be older than your header, the host and another
+ * plugin's frames included: test a member that came after version 1 with PAV_HAS. Structs without
+ * `size` never change. A plugin lists structs as an array that ends with a zeroed element (the core
+ * steps by each element's `size`); the core lists them as an array of pointers. Ignore flags, kinds
+ * and roles that you do not know, and take a test with an unknown operator to be true.
  *
  * Ownership. Whatever is passed to a function is borrowed for that call, and the core copies what
  * it keeps. What the core returns lives until your `destroy` returns. Exceptions are stated.
@@ -35,9 +37,13 @@ extern "C" {
 /* Changes only if the contract breaks. Additions show in the `size` members. */
 #define PAV_ABI_VERSION 1
 
+/* Whether a struct is new enough to have a member. */
+#define PAV_HAS(pointer, member)                                                                   \
+    ((const char *)(&(pointer)->member + 1) <= (const char *)(pointer) + (pointer)->size)
+
 /* What callbacks and services return, as an int32_t. */
 enum pav_status {
-    PAV_ERROR = -1, /* Failed; host->fail has been given the reason. */
+    PAV_ERROR = -1, /* Or any negative number. host->fail has been given the reason. */
     PAV_OK = 0,
     PAV_NO = 1,    /* Declined; see `find` and `bind`. */
     PAV_LATER = 2, /* Not known until the stream is read; see `find`. */
@@ -264,6 +270,7 @@ struct pav_detail {
     const char *name;
     const char *unit; /* As in pav_field. */
     struct pav_value value;
+    uint64_t reserved; /* Zero. */
 };
 
 struct pav_point {
@@ -471,7 +478,8 @@ struct pav_host {
     void (*log)(struct pav_instance *self, uint32_t level, const char *message);
     /* Value number `index` of an option, validated, or its default; NULL if there is none. */
     const struct pav_value *(*option)(struct pav_instance *self, const char *name, uint32_t index);
-    /* A counter for --stats, made on first use. Others read it: change it with relaxed atomics. */
+    /* A counter for --stats, made on first use. Others read it: change it with relaxed atomics.
+     * An action's "suppressed", the findings that it chose not to show, goes into the summary. */
     uint64_t *(*counter)(struct pav_instance *self, const char *name);
     /* Visits every instance's counters, and the core's for it: "seen", "lost", "findings"... */
     void (*each_counter)(struct pav_instance *self, pav_counter_visitor visit, void *context);
@@ -483,6 +491,8 @@ struct pav_host {
     /* The row's stack, which lives as long as the row; NULL if it has none. The first call does the
      * naming, which may block. */
     const struct pav_frames *(*row_frames)(const struct pav_row *row);
+    /* Whether a stack was captured with the row. It does no naming. */
+    uint32_t (*row_has_stack)(const struct pav_row *row);
 
     /* -- For detectors and actions, in `create`, `bind` and `prepare` -- */
 
@@ -505,6 +515,8 @@ struct pav_host {
     /* Attaches lines, ending with NULL, that the provider's `find` receives, such as a set of
      * probes. Each source documents what it takes. Call it straight after `subscribe`. */
     void (*request)(struct pav_instance *self, uint32_t input, const char *const *lines);
+    /* In `bind`: whether the subject named its field, rather than take the event's default. */
+    uint32_t (*names_field)(struct pav_instance *self, uint32_t input);
     /* For an action, in `create`: findings should have stacks, or this many points of history. */
     void (*need_stacks)(struct pav_instance *self);
     void (*need_history)(struct pav_instance *self, uint32_t points);
@@ -522,7 +534,8 @@ struct pav_host {
     /* Promises that no later row will be older than `time`. A batch implies it for its last row. An
      * idle live source calls this about every 50 ms, so that windows close. Returns as `emit`. */
     int32_t (*advance)(struct pav_instance *self, int64_t time);
-    /* Counts events that went missing at this place in the stream. */
+    /* Counts events that went missing at this place in the stream. 0 marks a break that voids what
+     * is open, such as that between two recordings. */
     void (*lose)(struct pav_instance *self, int64_t time, uint64_t events);
 
     /* -- For sources, likewise -- */
@@ -556,11 +569,6 @@ struct pav_host {
     void (*publish)(struct pav_instance *self, const struct pav_table *table);
     /* The value of the `by` field for a group. It lives until the group is forgotten. */
     const struct pav_value *(*group_key)(struct pav_instance *self, uint32_t group);
-
-    /* -- For every plugin, from any thread -- */
-
-    /* Whether a stack was captured with the row. Unlike row_frames, it does no naming. */
-    uint32_t (*row_has_stack)(const struct pav_row *row);
 };
 
 /* ---- The plugin ------------------------------------------------------------------------------ */
