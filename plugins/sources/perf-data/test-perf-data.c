@@ -215,14 +215,16 @@ static void test_damaged(void)
     record("", "writes 10000");
     gsize size;
     g_autofree char *bytes = g_bytes_unref_to_data(read_bytes("perf.data"), &size);
+    /* Not within a header: one that keeps its type but not its size passes for a long record. */
+    gsize start = size / 2 - size / 2 % sizeof(guint64);
     for (int filler = 0; filler <= 0xff; filler += 0x55) {
-        memset(bytes + size / 2, filler, DAMAGE_SIZE);
+        memset(bytes + start, filler, DAMAGE_SIZE);
         const struct outcome *outcome = run_on_bytes(WRITE ".count == 10000", bytes, size);
         assert_status(outcome, 1);
         const char *place = strstr(outcome->err, "the record at offset ");
         g_assert_nonnull(place);
         gsize offset = strtoul(place + strlen("the record at offset "), NULL, 10);
-        g_assert_cmpuint(offset - size / 2 + 8, <, DAMAGE_SIZE);
+        g_assert_cmpuint(offset - start, <, DAMAGE_SIZE);
         g_assert_cmpint(int_at(outcome->stats, "events", WRITE), >, 9980);
         g_assert_cmpuint(count_findings(outcome), >=, 1);
     }
