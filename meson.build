@@ -58,3 +58,14 @@ generate = executable('generate', generate_sources, dependencies: core)
 
 subdir('manual')
 subdir('tests')
+
+# Beside pavcore, so that it finds the plugins in the same way.
+if get_option('tests')
+  executable(
+    'fuzzer',
+    fuzzer_sources,
+    c_args: '-DCORPUS="@0@/tests/fuzz/corpus"'.format(meson.project_source_root()),
+    link_args: get_option('libfuzzer') ? '-fsanitize=fuzzer' : [],
+    dependencies: fuzzer_dependencies,
+  )
+endif

@@ -7,6 +7,7 @@ add_languages('cpp', native: false)
 subdir('harness')
 subdir('workloads')
 subdir('e2e')
+subdir('fuzz')
 subdir('sdk')
 subdir('docs')
 

@@ -1,0 +1,126 @@
+/* A target is a pavcore command line that runs in this process, so that whatever a parser lets
+ * through also meets the code behind it. */
+#include "targets.h"
+
+#include "message.h"
+#include "plan/planner.h"
+#include "run/engine.h"
+#include "run/signals.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define AUDIT "--audit", "/dev/null"
+#define EVERY_EVENT "-i", "input", "-r", "* : stack", AUDIT
+#define METRIC(format)                                                                             \
+    "--set", "exec.file=input", "--set", "exec.count=1", "--set", format, "-r", "exec", AUDIT
+/* None of these writes a file, runs a command or opens a socket, whatever its options are. */
+#define HARMLESS "table threshold window latency iid-spike iid-change alert stack stop"
+
+/* Stands for the input itself. The word "input" is a file that holds it. */
+static const char TEXT[] = "";
+
+static const char EVENTS[] = "time,event,tid,size,name\n"
+                             "1,begin,7,10,a\n2,end,7,4000,b\n3,begin,8,-1,a\n4,end,8,0.5,\n";
+
+static const struct target {
+    const char *name;
+    const char *plugins; /* No others are loaded. */
+    const char *const *arguments;
+    void (*parse)(const char *path); /* For a parser that only a live program would reach. */
+} targets[] = {
+    {"rules", HARMLESS, WORDS("-i", "events.csv", "-r", TEXT)},
+    {"rules-file", HARMLESS, WORDS("-i", "events.csv", "--rules", "input")},
+    {"pipelines", HARMLESS, WORDS("-i", "events.csv", "-c", "./input", "--check")},
+    {"tables", "table threshold stack json", WORDS(EVERY_EVENT)},
+    {"perf-data", "perf-data threshold stack json",
+     WORDS(EVERY_EVENT, "--set", "perf-data.symfs=.")},
+    {"nettrace", "eventpipe threshold stack json", WORDS(EVERY_EVENT)},
+    {"etl", "etl threshold stack json", WORDS(EVERY_EVENT)},
+    {"libiotrace", "libiotrace io-merge threshold stack json",
+     WORDS(EVERY_EVENT, "-c", "small-io")},
+    {"spans", "spans threshold stack json", WORDS(EVERY_EVENT)},
+    {"span-merge", .parse = fuzz_span_merge},
+    {"baselines", .parse = fuzz_baseline},
+    /* Targets of one name take each input in turn. */
+    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=number"))},
+    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=csv"))},
+    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=table"))},
+};
+
+static const char *chosen;
+
+static void write_bytes(const char *path, const void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "we");
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
+        g_error("cannot write %s", path);
+}
+
+static void keep_only(struct loader *loader, const char *names)
+{
+    GPtrArray *wanted = word_list(loader->pool, names);
+    for (guint i = loader->plugins->len; i-- > 0;) {
+        const struct plugin *plugin = loader->plugins->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(wanted, plugin->name, g_str_equal, NULL))
+            g_ptr_array_remove_index(loader->plugins, i);
+    }
+}
+
+static void run_command_line(struct pool *pool, const char *plugins, char **argv, GError **error)
+{
+    struct arguments arguments;
+    optind = 0;
+    if (!arguments_parse(pool, (int)g_strv_length(argv), argv, &arguments, error))
+        return;
+    struct loader *loader = loader_new(pool, arguments.plugin_folders, NULL);
+    g_assert(loader);
+    keep_only(loader, plugins);
+    struct graph *graph = graph_new(pool, arguments.pipeline, loader);
+    bool only_checks = arguments.task == TASK_CHECK;
+    if (plan_run(graph, arguments.recordings, only_checks, error) && !only_checks) {
+        engine_run(graph, &arguments);
+        signals_restore();
+    }
+    graph_destroy(graph);
+}
+
+static void run_target(const struct target *target, const uint8_t *data, size_t size)
+{
+    struct pool pool = {0};
+    GPtrArray *argv = word_list(&pool, "pavcore");
+    for (const char *const *word = target->arguments; *word; word++)
+        g_ptr_array_add(argv, *word == TEXT ? pool_copy(&pool, data, size) : (void *)*word);
+    g_ptr_array_add(argv, NULL);
+    g_autoptr(GError) error = NULL;
+    run_command_line(&pool, target->plugins, (char **)argv->pdata, &error);
+    if (error)
+        say(PAV_LOG_ERROR, "%s", error->message);
+    pool_clear(&pool);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    write_bytes("events.csv", EVENTS, strlen(EVENTS));
+    chosen = g_getenv("FUZZ_TARGET");
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
+        if (g_strcmp0(targets[i].name, chosen) == 0)
+            return 0;
+    g_error("set FUZZ_TARGET to the name of a folder in tests/fuzz/corpus");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    write_bytes("input", data, size);
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        if (!g_str_equal(targets[i].name, chosen))
+            continue;
+        if (targets[i].parse)
+            targets[i].parse("input");
+        else
+            run_target(&targets[i], data, size);
+    }
+    return 0;
+}
