@@ -123,7 +123,8 @@ static void scan(struct replay *replay, struct feed *feed)
 {
     struct stream *stream = replay->stream;
     size_t size = feed->left ? stream_scan(stream, feed->block, feed->next, feed->left) : 0;
-    feed_skip(feed, size);
+    if (size > 0)
+        feed_skip(feed, size);
     replay->round_is_over &= size == 0;
     if (stream->pool.bytes_in_use > MAX_WAITING_BYTES || stream->order.n_runs > MAX_WAITING_RUNS)
         stream_release(stream, INT64_MAX);
