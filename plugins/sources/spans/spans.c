@@ -39,8 +39,10 @@ static char *read_text(struct pav_instance *self, const struct pav_file *file, c
 {
     int fd = file ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     int64_t size = file || fd >= 0 ? 1 : -errno;
+    struct stat status;
+    bool is_huge = fd >= 0 && fstat(fd, &status) == 0 && status.st_size > MAX_FILE_SIZE;
     char block[64 * 1024];
-    while (size > 0 && text->len <= MAX_FILE_SIZE) {
+    while (size > 0 && !is_huge && text->len <= MAX_FILE_SIZE) {
         size = file ? self->host->read(self, file, block, sizeof block, -1)
                     : read(fd, block, sizeof block);
         size = size < 0 && !file ? -errno : size;
