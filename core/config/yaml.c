@@ -10,6 +10,7 @@ enum { MAX_FILE_SIZE = 4 << 20, MAX_DEPTH = 32, MAX_NODES = 200000, MAX_KEYS = 1
 struct reader {
     struct pool *pool;
     const char *name;
+    const char *text;
     bool expand;
     yaml_parser_t parser;
     yaml_event_t event; /* The next one to handle. */
@@ -22,8 +23,13 @@ static const char *place_of(struct reader *reader, yaml_mark_t mark)
     return pool_format(reader->pool, "%s:%zu", reader->name, mark.line + 1);
 }
 
-static const char *remedy_for(const char *problem)
+static const char *remedy_for(const struct reader *reader, const char *problem)
 {
+    /* These pass as plain text, so the parser stumbles only some way behind them. */
+    if (g_regex_match_simple("^[ \\t]*(//|/\\*)", reader->text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+        return "; a comment starts with #";
+    if (strstr(reader->text, "\u00a0"))
+        return "; the file has no-break spaces, as from a web page; replace them with plain ones";
     if (strstr(problem, "mapping values are not allowed"))
         return "; check the indentation, and put a value that holds \": \" in quotes";
     if (strstr(problem, "cannot start any token") || strstr(problem, "tab character"))
@@ -45,7 +51,7 @@ static bool next_event(struct reader *reader)
                                             parser->context_mark.line + 1)
                               : "";
     return refuse(reader->error, place_of(reader, parser->problem_mark), "%s%s%s", parser->problem,
-                  context, remedy_for(parser->problem));
+                  context, remedy_for(reader, parser->problem));
 }
 
 static bool expand_variables(struct reader *reader, struct node *node)
@@ -208,6 +214,7 @@ struct node *node_parse(struct pool *pool, const char *name, const char *text, s
 {
     struct reader reader = {.pool = pool,
                             .name = name,
+                            .text = pool_copy(pool, text, length),
                             .expand = expand,
                             .anchors = pool_table_by_name(pool),
                             .error = error};

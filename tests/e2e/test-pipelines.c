@@ -165,6 +165,14 @@ static void test_limits(void)
     assert_contains(run_core("-r", keep(g_strnfill(5000, 'a')))->err, "longer than 4096");
 }
 
+static void test_pasted_text(void)
+{
+    assert_contains(
+        run_pipeline("rules:\n  // Slow ones\n  - numbers > 1\n  - rule: numbers\n")->err,
+        "a comment starts with #");
+    assert_contains(run_pipeline("version:\u00a01\nrules: [numbers]")->err, "no-break spaces");
+}
+
 static void test_messages_are_harmless(void)
 {
     const struct outcome *outcome = run_pipeline("\"\\e[31m\": 1");
@@ -183,6 +191,7 @@ int main(int argc, char **argv)
     add_test("/pipelines/check", test_check);
     add_test("/pipelines/discovery", test_discovery);
     add_test("/pipelines/limits", test_limits);
+    add_test("/pipelines/pasted-text", test_pasted_text);
     add_test("/pipelines/messages-are-harmless", test_messages_are_harmless);
     return g_test_run();
 }
