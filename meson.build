@@ -64,8 +64,9 @@ if get_option('tests')
   executable(
     'fuzzer',
     fuzzer_sources,
-    c_args: '-DCORPUS="@0@/tests/fuzz/corpus"'.format(meson.project_source_root()),
+    c_args: corpus_define,
     link_args: get_option('libfuzzer') ? '-fsanitize=fuzzer' : [],
     dependencies: fuzzer_dependencies,
+    export_dynamic: true,
   )
 endif

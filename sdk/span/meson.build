@@ -1,11 +1,9 @@
+span_sources = files('family.c', 'import.c', 'record.c', 'session.c', 'write.c')
+
 # Static, so that a program that uses it needs nothing at run time.
 span_library = static_library(
   'pavcore-span',
-  'family.c',
-  'import.c',
-  'record.c',
-  'session.c',
-  'write.c',
+  span_sources,
   include_directories: sdk_include,
   dependencies: [threads, jsmn],
   # Its users are not built with a sanitiser.

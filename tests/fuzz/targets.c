@@ -7,14 +7,14 @@
 #include "run/engine.h"
 #include "run/signals.h"
 
+#include <sched.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define AUDIT "--audit", "/dev/null"
 #define EVERY_EVENT "-i", "input", "-r", "* : stack", AUDIT
-#define METRIC(format)                                                                             \
-    "--set", "exec.file=input", "--set", "exec.count=1", "--set", format, "-r", "exec", AUDIT
 /* None of these writes a file, runs a command or opens a socket, whatever its options are. */
 #define HARMLESS "table threshold window latency iid-spike iid-change alert stack stop"
 
@@ -23,6 +23,14 @@ static const char TEXT[] = "";
 
 static const char EVENTS[] = "time,event,tid,size,name\n"
                              "1,begin,7,10,a\n2,end,7,4000,b\n3,begin,8,-1,a\n4,end,8,0.5,\n";
+
+static const char METRICS[] =
+    "sources:\n"
+    "- &number {plugin: exec, name: number, path: input, count: 1}\n"
+    "- {<<: *number, name: csv, format: csv, tags: index, rate: true, wrap: 4096}\n"
+    "- {<<: *number, name: table, format: table, decimal: comma, scale: 0.001}\n"
+    "- {<<: *number, name: regex, regex: '(?<key>\\w+): (?<value>.+)', tags: key}\n"
+    "rules: [number, csv, table, regex]\n";
 
 static const struct target {
     const char *name;
@@ -43,16 +51,14 @@ static const struct target {
     {"spans", "spans threshold stack json", WORDS(EVERY_EVENT)},
     {"span-merge", .parse = fuzz_span_merge},
     {"baselines", .parse = fuzz_baseline},
-    /* Targets of one name take each input in turn. */
-    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=number"))},
-    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=csv"))},
-    {"metrics", "exec threshold alert json", WORDS(METRIC("exec.format=table"))},
+    {"metrics", "exec threshold alert json", WORDS("-c", "./metrics.yaml", AUDIT)},
 };
 
-static const char *chosen;
+static const struct target *target;
 
 static void write_bytes(const char *path, const void *bytes, size_t size)
 {
+    unlink(path); /* Overwriting would make the file system wait for the disk. */
     FILE *file = fopen(path, "we");
     if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
         g_error("cannot write %s", path);
@@ -86,7 +92,7 @@ static void run_command_line(struct pool *pool, const char *plugins, char **argv
     graph_destroy(graph);
 }
 
-static void run_target(const struct target *target, const uint8_t *data, size_t size)
+static void run_target(const uint8_t *data, size_t size)
 {
     struct pool pool = {0};
     GPtrArray *argv = word_list(&pool, "pavcore");
@@ -100,13 +106,24 @@ static void run_target(const struct target *target, const uint8_t *data, size_t 
     pool_clear(&pool);
 }
 
+/* As root, what a damaged perf.data lacks would be read from the running kernel, which takes a
+ * hundred times as long as the input does. */
+static void hide_the_kernel(void)
+{
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+        return;
+    mount("none", "/sys/kernel", "tmpfs", MS_RDONLY, NULL);
+    mount("/dev/null", "/proc/kallsyms", NULL, MS_BIND, NULL);
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
+    hide_the_kernel();
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     write_bytes("events.csv", EVENTS, strlen(EVENTS));
-    chosen = g_getenv("FUZZ_TARGET");
-    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
-        if (g_strcmp0(targets[i].name, chosen) == 0)
+    write_bytes("metrics.yaml", METRICS, strlen(METRICS));
+    for (target = targets; target < targets + G_N_ELEMENTS(targets); target++)
+        if (g_strcmp0(target->name, g_getenv("FUZZ_TARGET")) == 0)
             return 0;
     g_error("set FUZZ_TARGET to the name of a folder in tests/fuzz/corpus");
 }
@@ -114,13 +131,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     write_bytes("input", data, size);
-    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
-        if (!g_str_equal(targets[i].name, chosen))
-            continue;
-        if (targets[i].parse)
-            targets[i].parse("input");
-        else
-            run_target(&targets[i], data, size);
-    }
+    if (target->parse)
+        target->parse("input");
+    else
+        run_target(data, size);
     return 0;
 }

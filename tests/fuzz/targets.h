@@ -7,6 +7,5 @@
 __attribute__((visibility("default"))) int LLVMFuzzerInitialize(int *argc, char ***argv);
 __attribute__((visibility("default"))) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Each is absent if its parser was not built. */
-__attribute__((weak)) void fuzz_baseline(const char *path);
-__attribute__((weak)) void fuzz_span_merge(const char *path);
+void fuzz_baseline(const char *path);
+void fuzz_span_merge(const char *path);
