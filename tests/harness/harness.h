@@ -59,6 +59,8 @@ void wait_for_text(const char *path, const char *text);
 #define run_program(...) wait_for_exit(start_program(ARGS(__VA_ARGS__)))
 /* Runs a shell command, in which `pavcore` is the one just built. */
 const struct outcome *run_shell(const char *command);
+/* Likewise, with a few hundred megabytes of memory and a minute of CPU time for each process. */
+const struct outcome *run_capped(const char *command);
 
 JsonNode *parse_json(const char *text);
 guint count_findings(const struct outcome *outcome);

@@ -67,6 +67,17 @@ const struct outcome *run_shell(const char *command)
                        command);
 }
 
+/* AddressSanitizer reserves terabytes, so it has to keep the cap itself. */
+const struct outcome *run_capped(const char *command)
+{
+#ifdef __SANITIZE_ADDRESS__
+    const char *cap = "export ASAN_OPTIONS=hard_rss_limit_mb=400:max_allocation_size_mb=256";
+#else
+    const char *cap = "ulimit -d 262144";
+#endif
+    return run_shell(format("ulimit -t 60; %s; %s", cap, command));
+}
+
 JsonNode *parse_json(const char *text)
 {
     g_autoptr(GError) error = NULL;

@@ -283,7 +283,7 @@ static void test_zip_bomb(void)
     write_recording("a.etl", SIZE_MAX);
     run_shell("gzip a.etl; head -c 8M /dev/zero | gzip >part; "
               "for i in $(seq 33); do cat part; done >>a.etl.gz");
-    const struct outcome *outcome = run_pavcore("-i", "a.etl.gz");
+    const struct outcome *outcome = run_capped("pavcore -i a.etl.gz");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "expands to over 200 times its size");
 }
