@@ -6,7 +6,7 @@ static void test_shows_an_alert_a_stack_and_a_chart(void)
     const struct outcome *outcome = run_shell(
         format("BUILD=%s %s \"$PWD/chart.html\"", build_path("."), source_path("scripts/demo")));
     assert_status(outcome, 0);
-    assert_contains(outcome->out, "rate(page-faults, 50ms).value = ");
+    assert_contains(outcome->out, "rate(page-faults, 50ms) = ");
     assert_contains(outcome->out, "shop!rebuild_cache");
     assert_contains(read_file("chart.html"), "rate(page-faults, 50ms)");
 }
