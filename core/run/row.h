@@ -11,5 +11,5 @@ size_t row_weight(const struct pav_row *row);
 
 const struct pav_row *row_ref(const struct pav_row *row);
 void row_unref(const struct pav_row *public);
-uint32_t row_has_stack(const struct pav_row *row);
+uint32_t row_has_stack(const struct pav_row *public);
 const struct pav_frames *row_frames(const struct pav_row *public);
