@@ -96,10 +96,10 @@ static int32_t declare_functions(struct probes *probes, const char *name, const 
                         name, matches->len, PROBE_MAX_PLACES);
     g_autoptr(GError) error = NULL;
     g_autofree char *warning = NULL;
-    struct probe *probe = g_str_has_prefix(name, ENTRY_PREFIX)
-                              ? entry_probe_new(name, matches)
-                              : return_probe_new(name, matches, probes->program, &warning, &error);
-    if (!probe)
+    struct probe *probe;
+    if (g_str_has_prefix(name, ENTRY_PREFIX))
+        probe = entry_probe_new(name, matches);
+    else if (!(probe = return_probe_new(name, matches, probes->program, &warning, &error)))
         return pav_fail(self, "%s", error->message);
     if (self->run->flags & PAV_RUN_LISTING)
         return declare(probes, probe, declared);
