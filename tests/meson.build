@@ -47,3 +47,6 @@ foreach suite : tests
     )
   endif
 endforeach
+
+# core/meson.build links it where it is needed; this is for the linter.
+static_library('tsan-glib', 'tsan/glib.c', dependencies: glib, build_by_default: false)
