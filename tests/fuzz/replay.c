@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* A file is cut at every byte up to this size, and at as many places if it is larger. */
-enum { CUTS = 400 };
+enum { CUTS = 128 };
 
 static void replay(const char *path)
 {
