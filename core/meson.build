@@ -52,6 +52,7 @@ core_library = static_library(
 
 core = declare_dependency(include_directories: '.', link_with: core_library, dependencies: core_dependencies)
 core_main = files('main.c')
+tsan_shim = files('../tests/tsan/glib.c')
 if get_option('b_sanitize') == 'thread'
-  core_main += files('../tests/tsan/glib.c')
+  core_main += tsan_shim
 endif

@@ -82,8 +82,9 @@ static void take_event(void *context, const struct nettrace_record *record)
     }
     if (!trace->delivers)
         return;
-    trace->undeclared += !metadata->type;
-    if (dotnet_catalog_needs(trace->catalog, metadata->type))
+    if (!metadata->type)
+        trace->undeclared++;
+    else if (dotnet_catalog_needs(trace->catalog, metadata->type))
         deliver(trace, record);
 }
 
