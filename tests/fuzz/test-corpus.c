@@ -9,7 +9,9 @@ static void test_replay(void)
         "! grep -B 3 -A 20 'runtime error:' log >&2",
         target, CORPUS, target));
     assert_status(outcome, 0);
-    assert_lacks(read_file("log"), "was not asked");
+    /* A command line that has gone stale would be refused before it reached the parser. */
+    if (!g_strv_contains(ARGS("baselines", "pipelines", "span-merge"), target))
+        assert_contains(read_file("log"), " seen, ");
 }
 
 int main(int argc, char **argv)
