@@ -4,7 +4,6 @@
 
 #define lookup_error(error, ...) g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, __VA_ARGS__)
 
-/* Each is tried in every binary before the next. */
 enum closeness {
     AS_WRITTEN, /* The whole name, the symbol, or a glob. */
     UNQUALIFIED /* `parse` for `app::Parser::parse<char>`. */
@@ -111,17 +110,33 @@ static void search_part(struct search *search, struct part *part)
     }
 }
 
+static void search_parts(struct search *search, const GPtrArray *parts)
+{
+    for (; search->closeness <= UNQUALIFIED && !search->matches->len; search->closeness++)
+        for (guint i = 0; i < parts->len; i++)
+            search_part(search, parts->pdata[i]);
+}
+
 /* As for the loader, the first binary that has a name wins. A glob means the executable's functions
  * or, failing that, those of all its libraries. */
 static void search_program(struct search *search, const struct program *program)
 {
-    for (int pass = 0; pass < 2 && !search->matches->len; pass++) {
-        for (guint i = 0; i < program->n_linked; i++) {
-            search->exported_only = i > 0 && pass == 0;
-            search_part(search, program->parts->pdata[i]);
-            if (search->matches->len && (i == 0 || !is_glob(search->pattern)))
-                return;
+    /* A library's private `insert` must not hide the program's `Table::insert`. */
+    static const struct {
+        enum closeness closeness;
+        enum { EXECUTABLE, EXPORTS, INTERNALS } scope;
+    } steps[] = {{AS_WRITTEN, EXECUTABLE}, {AS_WRITTEN, EXPORTS},  {UNQUALIFIED, EXECUTABLE},
+                 {AS_WRITTEN, INTERNALS},  {UNQUALIFIED, EXPORTS}, {UNQUALIFIED, INTERNALS}};
+    for (size_t step = 0; step < G_N_ELEMENTS(steps) && !search->matches->len; step++) {
+        search->closeness = steps[step].closeness;
+        search->exported_only = steps[step].scope == EXPORTS;
+        if (steps[step].scope == EXECUTABLE) {
+            search_part(search, program->parts->pdata[0]);
+            continue;
         }
+        for (guint i = 1; i < program->n_linked; i++)
+            if (!search->matches->len || is_glob(search->pattern))
+                search_part(search, program->parts->pdata[i]);
     }
 }
 
@@ -154,7 +169,8 @@ static void explain_absence(struct part *const *parts, guint n_parts, const char
     if (binary_is_stripped(parts[0]->binary))
         g_string_append_printf(text,
                                "%s %s is stripped: use a build with symbols, or install its debug "
-                               "file (on Debian, its -dbgsym package)",
+                               "file (on Debian, its -dbgsym package). If it only starts the "
+                               "program that has the function, write func:PATH:NAME",
                                guess ? "" : ".", parts[0]->name);
     else if (!guess)
         g_string_append(text, ". If it was inlined, mark it __attribute__((noinline)); if it is in "
@@ -218,12 +234,10 @@ GArray *lookup_functions(struct program *program, const char *spec, GError **err
 
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct match));
     struct search search = {.pattern = pattern, .matches = matches};
-    for (; search.closeness <= UNQUALIFIED && !matches->len; search.closeness++) {
-        for (guint i = 0; parts && i < parts->len; i++)
-            search_part(&search, parts->pdata[i]);
-        if (!parts)
-            search_program(&search, program);
-    }
+    if (parts)
+        search_parts(&search, parts);
+    else
+        search_program(&search, program);
     if (!matches->len) {
         explain_absence((struct part **)(parts ? parts : program->parts)->pdata,
                         parts ? parts->len : program->n_linked, search.pattern, error);

@@ -158,6 +158,7 @@ static void test_cpp_names(void)
     assert_column(watch("func:Cart::add(int) where count > 5", "thrower"), "count", "6 18");
     assert_column(watch("func:twice", "thrower"), "function", "shop::twice<int> shop::twice<long>");
     assert_column(watch("func:thrower:_ZN4shop4restEj", "thrower"), "microseconds", "20000");
+    assert_column(watch("func:insert", "thrower"), "function", "shop::insert");
 }
 
 static void test_forks_and_threads(void)
@@ -190,6 +191,8 @@ static void test_behind_a_wrapper(void)
         return;
     const char *program = copy_of_calls("wrapped");
     assert_column(run_pavcore("-r", "func:./wrapped:step_tail", "--", "env", program), "n", "5");
+    assert_contains(run_pavcore("-r", "func:step_tail", "--", "env", program)->err,
+                    "func:PATH:NAME");
 }
 
 static void assert_refused(const char *rule, const char *program, const char *message)

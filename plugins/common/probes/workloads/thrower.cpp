@@ -47,6 +47,12 @@ KEEP int rest(unsigned microseconds)
     return usleep(microseconds);
 }
 
+// The C library has a private function of this name.
+KEEP int insert(int item)
+{
+    return item + 1;
+}
+
 } // namespace shop
 
 int main() // NOLINT(bugprone-exception-escape): only odd counts throw
@@ -62,6 +68,7 @@ int main() // NOLINT(bugprone-exception-escape): only odd counts throw
     }
     cart.add("gift", 77);
     cart.add(shop::twice(4) + static_cast<int>(shop::twice(5L)));
+    shop::insert(9);
     usleep(1);
     shop::rest(20000);
     std::printf("caught %d\n", caught);
