@@ -161,6 +161,7 @@ static void add_skipped_caller(struct stack *stack, uint64_t innermost, uint64_t
 static void follow_user_chain(struct stack *stack, const uint64_t *chain, size_t length)
 {
     bool mapped = add_user_frames(stack, chain[0]);
+    guint without_callers = stack->frames->len;
     if (length > 1)
         add_skipped_caller(stack, chain[0], chain[1]);
     guint credible = stack->frames->len;
@@ -173,6 +174,9 @@ static void follow_user_chain(struct stack *stack, const uint64_t *chain, size_t
         g_array_set_size(stack->frames, credible);
         truncate_stack(stack, NULL);
     }
+    if (mapped && credible == without_callers)
+        truncate_stack(stack, "the code has no frame pointers; the perf source and "
+                              "perf record --call-graph dwarf need none");
 }
 
 /* ---- The whole stack ------------------------------------------------------------------------- */

@@ -164,6 +164,13 @@ static void test_frame_pointers(void)
         assert_journal(only_finding(run_pavcore("-i", "perf.data", "-r", RULE)));
 }
 
+static void test_no_frame_pointers(void)
+{
+    /* A chain of one frame is what the kernel gives when the register holds no address. */
+    if (record("frames", "--call-graph fp,1"))
+        assert_contains(run_pavcore("-i", "perf.data", "-r", RULE)->out, "no frame pointers");
+}
+
 static void test_another_build(void)
 {
     if (!record("frames", "--call-graph dwarf --buildid-all"))
@@ -236,6 +243,7 @@ int main(int argc, char **argv)
     add_test("/symbols/vdso", test_vdso);
     add_test("/symbols/debug-file", test_debug_file);
     add_test("/symbols/frame-pointers", test_frame_pointers);
+    add_test("/symbols/no-frame-pointers", test_no_frame_pointers);
     add_test("/symbols/another-build", test_another_build);
     add_test("/symbols/replaced-with-no-build-id", test_replaced_with_no_build_id);
     add_test("/symbols/names", test_names);
