@@ -77,16 +77,13 @@ static void describe_event(const struct pav_event *event)
     }
 }
 
-bool describe_events(const struct graph *graph, const char *glob, GError **error)
+void describe_events(const struct graph *graph, const char *glob)
 {
     g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
     /* Two sources may offer one name, and it is the first that a rule would get. */
     FOR_EACH (const struct event, event, graph->events)
         if (event_answers_to(event, glob) && g_hash_table_add(shown, (void *)event->public.name))
             describe_event(&event->public);
-    return g_hash_table_size(shown) > 0 ||
-           refuse(error, NULL, "no event matches \"%s\"; try a wider glob, such as '*%s*'", glob,
-                  glob);
 }
 
 static void describe_settings(const struct instance *instance)

@@ -7,5 +7,5 @@ void describe_plugins(struct loader *loader);
 bool describe_plugin(struct loader *loader, const char *name, GError **error);
 /* Its type, bounds and default, as in "integer, at least 1; default 5". */
 const char *describe_option_facts(struct pool *pool, const struct pav_option *option);
-bool describe_events(const struct graph *graph, const char *glob, GError **error);
+void describe_events(const struct graph *graph, const char *glob);
 void describe_plan(const struct graph *graph);

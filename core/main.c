@@ -24,9 +24,10 @@ static int use_graph(struct graph *graph, const struct arguments *arguments, GEr
 {
     if (arguments->task == TASK_LIST_EVENTS) {
         const char *glob = arguments->topic ? arguments->topic : "*";
-        bool listed = plan_listing(graph, arguments->recordings, glob, error) &&
-                      describe_events(graph, glob, error);
-        return listed ? EXIT_FINE : EXIT_MISTAKE;
+        if (!plan_listing(graph, arguments->recordings, glob, error))
+            return EXIT_MISTAKE;
+        describe_events(graph, glob);
+        return EXIT_FINE;
     }
     if (!plan_run(graph, arguments->recordings, arguments->task == TASK_CHECK, error))
         return EXIT_MISTAKE;

@@ -226,7 +226,7 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
                                               : required_argument;
         table[i].val = all_flags[i].code;
     }
-    for (;;) {
+    for (int previous = 0;;) {
         int index = 0;
         const char *word = argv[optind];
         int code = getopt_long(argc, argv, "-:r:c:p:ai:h", table, &index);
@@ -235,6 +235,10 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
         if (code == '?' || code == ':')
             return refuse_flag(parser, code, word);
         parser->as_perf_avore |= !all_flags[index].help;
+        /* The shell turns `-i *.json` into one flag and several files. */
+        if (code == PLAIN_WORD && previous == 'i' && g_file_test(optarg, G_FILE_TEST_EXISTS))
+            code = 'i';
+        previous = code;
         if (!(code == PLAIN_WORD ? take_word(parser, optarg) : apply_flag(parser, code, optarg)))
             return false;
     }

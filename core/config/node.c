@@ -77,6 +77,18 @@ GPtrArray *node_texts(struct pool *pool, const struct node *node, GError **error
     return texts;
 }
 
+/* One that is a word of its own and has no quotes, unlike that of `cut -d '|'`. */
+static bool has_shell_operator(const char *text, const char *const *words)
+{
+    static const char *const operators[] = {"|", "||", "&&", ">", ">>"};
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
+        g_autofree char *bare = g_strconcat(" ", operators[i], " ", NULL);
+        if (strstr(text, bare) && g_strv_contains(words, operators[i]))
+            return true;
+    }
+    return false;
+}
+
 GPtrArray *node_words(struct pool *pool, const struct node *node, GError **error)
 {
     if (node->items || !node->text)
@@ -84,6 +96,12 @@ GPtrArray *node_words(struct pool *pool, const struct node *node, GError **error
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(node->text, NULL, &words, NULL)) {
         set_error(error, node->place, "%s: the command is empty or has an unclosed quote",
+                  node->key);
+        return NULL;
+    }
+    if (has_shell_operator(node->text, (const char *const *)words)) {
+        set_error(error, node->place,
+                  "%s: no shell is run, so write [sh, -c, \"COMMAND\"] to use |, && or >",
                   node->key);
         return NULL;
     }

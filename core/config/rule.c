@@ -197,6 +197,9 @@ static bool expect_end(struct scanner *scanner)
         pav_guess_offer(&guess, keywords[i]);
     if (g_ascii_strcasecmp(word, "or") == 0)
         return refuse(scanner->error, NULL, "there is no `or`; write a rule for each case");
+    if (g_ascii_strcasecmp(word, "and") == 0)
+        return refuse(scanner->error, NULL,
+                      "further tests start with `where`, as in `> 1ms where fd = 3 and ret > 0`");
     if (guess.best && guess.distance > 0)
         return refuse(scanner->error, NULL, "unexpected \"%s\"; did you mean \"%s\"?", word,
                       guess.best);

@@ -63,6 +63,9 @@ static const char *add_test(struct binding *binding, const struct condition *con
     const struct pav_event *event = &binding->event->public;
     struct pav_test test = {.field = field, .op = condition->op};
     problem = pav_literal_parse(condition->value, event->fields[field], test.op, &test.value);
+    const char *colon = strchr(condition->value, ':');
+    if (problem && colon && g_ascii_isalpha(colon[1]))
+        problem = "put a space after the colon that starts the actions";
     if (problem)
         return pool_format(pool_of(binding), "cannot compare %s.%s with %s: %s", event->name,
                            event->fields[field]->name, condition->value, problem);

@@ -84,7 +84,10 @@ struct plugin *file_recognise(struct loader *loader, const struct file *file, GE
         }
         g_string_append_printf(readers, "%s%s", readers->len ? ", " : "", plugin->name);
     }
-    if (!best && file->public.head_size == 0 && !file->public.directory)
+    if (!best && file->public.directory)
+        set_error(error, file->public.name,
+                  "this folder holds nothing that is read as a whole; give its files with -i");
+    else if (!best && file->public.head_size == 0)
         set_error(error, file->public.name, "it is empty");
     else if (!best)
         set_error(error, file->public.name,

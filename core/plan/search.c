@@ -273,13 +273,21 @@ bool search_for_listing(struct graph *graph, const char *glob, GError **error)
             if (loader_offers(graph->loader, plugin, PAV_SOURCE) && plugin->api.offers &&
                 !source_to_ask(graph, plugin, error))
                 return false;
+    const char *hint = NULL;
     FOR_EACH (struct instance, source, graph->sources) {
         int32_t status = instance_call(source, find, glob, NULL);
         g_autofree char *reason = instance_take_reason(source);
         if (status == PAV_ERROR && reason)
             say(PAV_LOG_WARNING, "%s: %s", source->self.name, reason);
+        else if (reason && !hint)
+            hint = pool_format(graph->pool, "%s", reason);
     }
-    return true;
+    FOR_EACH (const struct event, event, graph->events)
+        if (event_answers_to(event, glob))
+            return true;
+    if (hint)
+        return refuse(error, NULL, "no event matches \"%s\": %s", glob, hint);
+    return refuse(error, NULL, "no event matches \"%s\"; try a wider glob, or none", glob);
 }
 
 static const char *explain_unknown(const struct input *input, const char *name)

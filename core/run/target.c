@@ -111,17 +111,26 @@ static bool plan_processes(struct graph *graph, const char *place, GError **erro
     return true;
 }
 
+static const char *why_not_runnable(const char *name)
+{
+    if (!strchr(name, '/'))
+        return "there is no such executable; a program in this folder is ./NAME";
+    if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        return "it is not executable; use chmod +x, or put its interpreter before it";
+    return "there is no such executable";
+}
+
 static bool plan_command(struct graph *graph, const struct node *given, GError **error)
 {
     GPtrArray *words = node_words(graph->pool, given, error);
     if (!words)
         return false;
     char *program = words->len > 0 ? g_find_program_in_path(words->pdata[0]) : NULL;
-    if (!program)
-        return refuse(
-            error, strcmp(given->place, "--") == 0 ? NULL : given->place,
-            "cannot run \"%s\": there is no such executable; a program in this folder is ./NAME",
-            words->len > 0 ? (char *)words->pdata[0] : "");
+    if (!program) {
+        const char *name = words->len > 0 ? words->pdata[0] : "";
+        return refuse(error, strcmp(given->place, "--") == 0 ? NULL : given->place,
+                      "cannot run \"%s\": %s", name, why_not_runnable(name));
+    }
     g_ptr_array_add(words, NULL);
     struct command *command = &graph->target->command;
     graph->run.target = PAV_TARGET_COMMAND;

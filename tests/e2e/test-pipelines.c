@@ -37,6 +37,7 @@ static void test_mistakes(void)
     static const char *const cases[][2] = {
         {"version: 1\nrulez: []",
          "p.yaml:2: unknown key \"rulez\" in the pipeline; did you mean \"rules\"?"},
+        {"target: {command: ls | wc}\nrules: [x]", "p.yaml:1: command: no shell is run"},
         {"version: 2", "p.yaml:1: this pavcore reads only"},
         {"rules: []\nrules: []", "p.yaml:2: the key \"rules\" is repeated (first at p.yaml:1)"},
         {"sources:\n- plugin: numbrs",
@@ -90,6 +91,9 @@ static void test_command_line_mistakes(void)
         {ARGS("-c", "profil"), "no bundled pipeline is called \"profil\""},
         {ARGS("-c", "absent.yaml"), "absent.yaml: cannot read it"},
         {ARGS("-i", "absent.data"), "absent.data: cannot open it"},
+        {ARGS("-i", "."), "this folder holds nothing"},
+        {ARGS("-r", "x", "--", "/etc/passwd"), "it is not executable"},
+        {ARGS("--list-events", "absent*"), "no event matches \"absent*\""},
         {ARGS("-a", "-p", "1"), "there is one target"},
         {ARGS("-r", "x", "--", "./absent"), "cannot run \"./absent\""},
         {ARGS("-r", "x", "-p", "2147483646"), "no such process"},

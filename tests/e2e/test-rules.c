@@ -58,6 +58,8 @@ static void test_mistakes(void)
         {"numbers isAnomly threshold", "did you mean \"isAnomaly\"?"},
         {"numbers > 1 were n = 1", "did you mean \"where\"?"},
         {"numbers > 1 where n = 1 or n = 2", "there is no `or`"},
+        {"numbers > 1 and n = 2", "further tests start with `where`"},
+        {"numbers.size > 1:alert", "a space after the colon"},
         {"numbers.size > 1ms", "not a duration"},
         {"numbers.size > 64K", "KiB"},
         {"numbers > 1m", "the units are"},

@@ -191,10 +191,11 @@ static const struct pav_option options[] = {
 
 const struct pav_plugin *pav_plugin_entry(void)
 {
+    /* The last two lack their system, and are offered only to suggest it. */
     static const char *const offers[] = {
         "*:*",         "*-clock",  "*faults",  "context-switches", "cs",
         "*migrations", "*cycles*", "*branch*", "*cache-*",         "*instructions",
-        "LLC-*",       "?TLB-*",   NULL};
+        "LLC-*",       "?TLB-*",   "sys_e*",   "sched_*",          NULL};
     static const struct pav_plugin plugin = {
         .size = sizeof plugin,
         .abi_version = PAV_ABI_VERSION,

@@ -319,11 +319,12 @@ static void test_whole_machine(void)
     assert_status(wait_for_exit(target), 0);
 }
 
+#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+
 static const struct outcome *run_as_nobody(const char *rule)
 {
-    return run_program("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "./pavcore",
-                       "-r", rule, "--set", "perf.stack-size=512", "--", "tests/writer", "faults",
-                       "20");
+    return run_program(AS_NOBODY, "./pavcore", "-r", rule, "--set", "perf.stack-size=512", "--",
+                       "tests/writer", "faults", "20");
 }
 
 static void test_without_root(void)
@@ -333,6 +334,9 @@ static void test_without_root(void)
     copy_pavcore();
     const struct outcome *outcome = run_as_nobody(LARGE_WRITE);
     assert_status(outcome, 2);
+    assert_contains(outcome->err, "sudo");
+
+    outcome = run_program(AS_NOBODY, "./pavcore", "--list-events", "sched:*");
     assert_contains(outcome->err, "sudo");
 
     outcome = run_as_nobody("page-faults : stack");
@@ -360,6 +364,7 @@ static void test_mistakes(void)
     static const char *const cases[][2] = {
         {"syscalls:sys_enter_wrte", "did you mean " WRITE},
         {"syscalls:write.count > 1", "did you mean " WRITE},
+        {"sys_enter_write.count > 1", "did you mean " WRITE},
         {WRITE ".cuont > 1", "\"count\""},
         {"cpu-clock:x", "cpu-clock"},
     };

@@ -123,6 +123,13 @@ static void test_files_follow_each_other(void)
     g_assert_cmpstr(all_at(outcome, "time"), ==, "0 2 2 3");
 }
 
+static void test_files_from_a_glob(void)
+{
+    const struct outcome *outcome = run_pavcore("-i", write_file("a.csv", "value\n1\n"),
+                                                write_file("b.csv", "value\n2\n"), "-r", "row > 0");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "1 2");
+}
+
 static void send_text(const struct process *process, const char *text)
 {
     g_assert_cmpint(write(process->input, text, strlen(text)), ==, strlen(text));
@@ -159,6 +166,7 @@ int main(int argc, char **argv)
     add_test("/table/bad-rows-are-counted", test_bad_rows_are_counted);
     add_test("/table/truncation", test_truncation);
     add_test("/table/files-follow-each-other", test_files_follow_each_other);
+    add_test("/table/files-from-a-glob", test_files_from_a_glob);
     add_test("/table/lone-row-arrives", test_lone_row_arrives);
     add_test("/table/silent-pipe-is-a-stall", test_silent_pipe_is_a_stall);
     return g_test_run();
