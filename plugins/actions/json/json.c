@@ -5,10 +5,21 @@
 #include <inttypes.h>
 #include <pavcore/helpers.h>
 
+/* A prime, since the places are chosen by address. */
+enum { RECENT_STACKS = 251 };
+
+/* A source may give many rows the very same frames, whose text is then made once. */
+struct recent_stack {
+    const struct pav_row *row; /* Keeps the frames alive, and their address from being reused. */
+    const struct pav_frames *frames;
+    GString *text;
+};
+
 struct json {
     struct output_file file;
     uint64_t *written;
     uint64_t buffered;
+    struct recent_stack recent[RECENT_STACKS];
 };
 
 static void put_actions(GString *out, const char *const *actions)
@@ -75,10 +86,8 @@ static void put_frame(GString *out, const struct pav_frame *frame)
     g_string_append_c(out, '}');
 }
 
-static void put_stack(GString *out, const struct pav_frames *stack)
+static void put_frames(GString *out, const struct pav_frames *stack)
 {
-    if (!stack)
-        return;
     json_put_key(out, "stack");
     g_string_append_c(out, '[');
     for (uint64_t i = 0; i < stack->count; i++)
@@ -87,6 +96,23 @@ static void put_stack(GString *out, const struct pav_frames *stack)
     put_flag(out, "stack_lost", stack->flags & PAV_FRAMES_LOST);
     put_flag(out, "stack_truncated", stack->flags & PAV_FRAMES_TRUNCATED);
     json_put_member(out, "stack_note", pav_text(stack->note));
+}
+
+static void put_stack(struct pav_instance *self, GString *out, const struct pav_row *row)
+{
+    const struct pav_frames *frames = self->host->row_frames(row);
+    if (!frames)
+        return;
+    struct json *json = self->state;
+    struct recent_stack *recent = &json->recent[(uintptr_t)frames % RECENT_STACKS];
+    if (recent->frames != frames) {
+        self->host->row_unref(recent->row);
+        GString *text = recent->text ? g_string_truncate(recent->text, 0) : g_string_new(NULL);
+        *recent = (struct recent_stack){self->host->row_ref(row), frames, text};
+        put_frames(text, frames);
+    }
+    json_put_next(out);
+    g_string_append_len(out, recent->text->str, (gssize)recent->text->len);
 }
 
 /* Lines count as written once they have left the buffer. */
@@ -125,7 +151,7 @@ static int32_t json_finding(struct pav_instance *self, const struct pav_finding 
     put_details(out, finding);
     json_put_member(out, "message", pav_text(finding->message));
     if (finding->row)
-        put_stack(out, self->host->row_frames(finding->row));
+        put_stack(self, out, finding->row);
     return end_line(json);
 }
 
@@ -137,7 +163,7 @@ static int32_t json_row(struct pav_instance *self, const struct pav_row *row)
     put_time(out, self->run, row->time);
     json_put_member(out, "event", pav_text(row->event->name));
     put_row(out, row);
-    put_stack(out, self->host->row_frames(row));
+    put_stack(self, out, row);
     return end_line(json);
 }
 
@@ -179,6 +205,11 @@ static void json_destroy(struct pav_instance *self)
 {
     struct json *json = self->state;
     output_file_close(&json->file);
+    for (struct recent_stack *recent = json->recent; recent < json->recent + RECENT_STACKS; recent++) {
+        self->host->row_unref(recent->row);
+        if (recent->text)
+            g_string_free(recent->text, TRUE);
+    }
 }
 
 static const struct pav_option options[] = {

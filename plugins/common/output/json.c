@@ -4,17 +4,34 @@
 #include <math.h>
 #include <pavcore/helpers.h>
 
+/* Makes the string longer, and returns the new part. The pieces of JSON are so short that a call to
+ * GLib for each would take most of the time. */
+static inline char *extend(GString *out, size_t size)
+{
+    size_t start = out->len;
+    if (G_LIKELY(size < out->allocated_len - start))
+        out->str[out->len += size] = '\0';
+    else
+        g_string_set_size(out, start + size);
+    return out->str + start;
+}
+
+static inline void put_bytes(GString *out, const char *bytes, size_t size)
+{
+    memcpy(extend(out, size), bytes, size);
+}
+
 void json_put_next(GString *out)
 {
     if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
-        g_string_append_len(out, ", ", 2);
+        put_bytes(out, ", ", 2);
 }
 
 void json_put_key(GString *out, const char *key)
 {
     json_put_next(out);
     json_put_text(out, key);
-    g_string_append_len(out, ": ", 2);
+    put_bytes(out, ": ", 2);
 }
 
 static bool is_plain(char c)
@@ -44,7 +61,7 @@ static size_t put_special(GString *out, const char *text, size_t available)
     return g_utf8_next_char(text) - text;
 }
 
-void json_put_text_len(GString *out, const char *text, size_t length)
+static void put_escaped(GString *out, const char *text, size_t length)
 {
     g_string_append_c(out, '"');
     for (size_t at = 0; at < length;) {
@@ -56,6 +73,39 @@ void json_put_text_len(GString *out, const char *text, size_t length)
             at += put_special(out, text + at, length - at);
     }
     g_string_append_c(out, '"');
+}
+
+/* is_plain for eight bytes at once: any other byte leaves a top bit set in one of the four. */
+static bool is_plain_word(uint64_t word)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t too_low = word - ones * ' ', too_high = (word + ones) | word;
+    uint64_t quote = (word ^ ones * '"') - ones, backslash = (word ^ ones * '\\') - ones;
+    return !((too_low | too_high | quote | backslash) & ones << 7);
+}
+
+/* Stops at the first byte that needs a closer look. */
+static bool copy_plain(char *to, const char *text, size_t length)
+{
+    size_t at = 0;
+    for (uint64_t word; length - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        if (!is_plain_word(word))
+            return false;
+        memcpy(to + at, &word, sizeof word);
+    }
+    for (; at < length && is_plain(text[at]); at++)
+        to[at] = text[at];
+    return at == length;
+}
+
+void json_put_text_len(GString *out, const char *text, size_t length)
+{
+    size_t start = out->len;
+    char *quoted = extend(out, length + 2);
+    quoted[0] = quoted[length + 1] = '"';
+    if (!copy_plain(quoted + 1, text, length))
+        put_escaped(g_string_truncate(out, start), text, length);
 }
 
 void json_put_text(GString *out, const char *text)
@@ -74,7 +124,7 @@ static void put_digits(GString *out, uint64_t number, int width)
     char *start = end;
     for (; number > 0 || end - start < width; number /= 10)
         *--start = (char)('0' + number % 10);
-    g_string_append_len(out, start, end - start);
+    put_bytes(out, start, end - start);
 }
 
 /* Returns the magnitude. */

@@ -1,6 +1,7 @@
 #include "common/output/repeats.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* For each detector. Findings that would start a further group share one. */
 enum { MOST_GROUPS = 1000 };
@@ -50,17 +51,23 @@ void repeats_free(struct repeats *repeats)
     g_free(repeats);
 }
 
-/* FNV-1a, with an offset of 0. */
+/* A product carries only upwards, so the shift brings the top half back down. */
 static uint64_t hash_number(uint64_t hash, uint64_t number)
 {
-    return (hash ^ number) * UINT64_C(0x100000001b3);
+    return (hash ^ hash >> 32 ^ number) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    for (; text && *text; text++)
-        hash = hash_number(hash, (uint8_t)*text);
-    return hash_number(hash, 0);
+    size_t left = text ? strlen(text) : 0;
+    uint64_t word;
+    for (; left >= sizeof word; left -= sizeof word, text += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = hash_number(hash, word);
+    }
+    for (word = 0; left > 0; left--)
+        word = word << 8 | (uint8_t)*text++;
+    return hash_number(hash, word);
 }
 
 static uint64_t hash_finding(const struct pav_finding *finding, const struct pav_frames *stack)

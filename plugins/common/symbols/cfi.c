@@ -138,9 +138,9 @@ static bool push(struct machine *machine, uint64_t value)
 
 static bool push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
-    const struct unwinder *unwinder = machine->unwinder;
+    struct unwinder *unwinder = machine->unwinder;
     return number < unwinder->arch->n_registers &&
-           push(machine, unwinder->registers[number] + offset);
+           push(machine, unwinder_register(unwinder, number) + offset);
 }
 
 static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
@@ -223,20 +223,20 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
     return machine->depth;
 }
 
-static bool restore(struct machine *machine, const struct expression *where, uint64_t *value)
+static bool restore(struct machine *machine, const struct expression *where, struct clue *value)
 {
     /* Nearly every register is kept at a distance from the frame address. */
     const Dwarf_Op *operations = where->operations;
     if (where->length == 2 && operations[0].atom == DW_OP_call_frame_cfa &&
         operations[1].atom == DW_OP_plus_uconst)
-        return unwinder_read(machine->unwinder, machine->cfa + operations[1].number, value);
+        return unwinder_peek(machine->unwinder, machine->cfa + operations[1].number, value);
 
     uint64_t result;
     if (!evaluate(machine, where, &result))
         return false;
     if (!machine->is_value)
-        return unwinder_read(machine->unwinder, result, value);
-    *value = result;
+        return unwinder_peek(machine->unwinder, result, value);
+    *value = known_word(result);
     return true;
 }
 
@@ -245,32 +245,33 @@ enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *
     if (rule->outermost)
         return UNWIND_OUTERMOST;
     const struct arch *arch = unwinder->arch;
-    uint64_t *registers = unwinder->registers;
+    struct clue *registers = unwinder->registers;
     struct machine machine; /* Clearing its stack would cost as much as the rest of the step. */
     machine.unwinder = unwinder;
     machine.cfa = 0;
     if (!evaluate(&machine, &rule->cfa, &machine.cfa))
         return UNWIND_FAILED;
 
-    uint64_t restored[ARCH_MAX_REGISTERS];
+    struct clue restored[ARCH_MAX_REGISTERS];
     for (unsigned i = 0; i < rule->n_saved; i++) {
         /* In an epilogue, a register that is back already has its slot below the copy. */
         const struct saved_register *saved = &rule->saved[i];
-        restored[i] = saved->number == arch->sp ? machine.cfa : registers[saved->number];
+        restored[i] = saved->number == arch->sp ? known_word(machine.cfa) : registers[saved->number];
         if (!restore(&machine, &saved->where, &restored[i]) &&
             saved->number == rule->return_register)
             return UNWIND_FAILED;
     }
 
-    uint64_t callee_pc = registers[arch->pc];
-    uint64_t callee_sp = registers[arch->sp];
-    registers[arch->sp] = machine.cfa;
+    uint64_t callee_pc = unwinder_register(unwinder, arch->pc);
+    uint64_t callee_sp = unwinder_register(unwinder, arch->sp);
+    registers[arch->sp] = known_word(machine.cfa);
     for (unsigned i = 0; i < rule->n_saved; i++)
         registers[rule->saved[i].number] = restored[i];
-    registers[arch->pc] = registers[rule->return_register] & arch->code_mask;
+    uint64_t pc = unwinder_register(unwinder, rule->return_register) & arch->code_mask;
+    registers[arch->pc] = known_word(pc);
     unwinder->interrupted = rule->signal_frame;
-    if (!registers[arch->pc])
+    if (!pc)
         return UNWIND_OUTERMOST;
-    return registers[arch->pc] == callee_pc && registers[arch->sp] == callee_sp ? UNWIND_FAILED
+    return pc == callee_pc && unwinder_register(unwinder, arch->sp) == callee_sp ? UNWIND_FAILED
                                                                                 : UNWIND_MOVED;
 }

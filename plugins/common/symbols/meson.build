@@ -9,6 +9,7 @@ symbols_sources = files(
   'stack.c',
   'symbols.c',
   'unwind.c',
+  'walks.c',
 )
 symbols_libraries = []
 

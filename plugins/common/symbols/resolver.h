@@ -20,6 +20,7 @@ struct resolver {
     kernel_namer kernel_namer; /* If set, it stands in for `kernel`. */
     void *kernel_namer_context;
     GHashTable *jit_maps; /* Pid to struct jit_map. */
+    struct walks *walks; /* Has a lock of its own. */
 };
 
 /* One file, however many processes map it. */

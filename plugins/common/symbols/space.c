@@ -1,15 +1,17 @@
 #include "common/symbols/space.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 
 struct space {
     gatomicrefcount references;
+    uint64_t version; /* 0 while it is empty. */
     GArray *regions; /* Sorted, and with no overlaps. */
 };
 
 static struct space *space_of(GArray *regions)
 {
-    struct space *space = g_new(struct space, 1);
+    struct space *space = g_new0(struct space, 1);
     g_atomic_ref_count_init(&space->references);
     space->regions = regions;
     return space;
@@ -63,7 +65,9 @@ static struct space *space_unshare(struct space *space)
 
 struct space *space_map(struct space *space, const struct region *region)
 {
+    static _Atomic uint64_t last_version;
     space = space_unshare(space);
+    space->version = ++last_version;
     guint first = first_ending_after(space, region->start);
     guint last = first;
     while (last < space->regions->len && region_at(space, last)->start < region->end)
@@ -87,6 +91,11 @@ struct space *space_map(struct space *space, const struct region *region)
         g_array_remove_range(space->regions, first, last - first);
     g_array_insert_vals(space->regions, first, pieces, n_pieces);
     return space;
+}
+
+uint64_t space_version(const struct space *space)
+{
+    return space->version;
 }
 
 const struct region *space_find(const struct space *space, uint64_t address)

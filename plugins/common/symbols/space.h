@@ -21,5 +21,7 @@ void space_unref(struct space *space);
 /* Trades the caller's reference for one to a space that has the region in place of whatever it
  * overlaps. */
 struct space *space_map(struct space *space, const struct region *region);
+/* Two spaces of one version hold the same regions. */
+uint64_t space_version(const struct space *space);
 /* NULL if nothing is mapped there. */
 const struct region *space_find(const struct space *space, uint64_t address);

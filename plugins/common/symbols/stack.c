@@ -6,32 +6,38 @@
 #include "common/symbols/jit.h"
 #include "common/symbols/kernel.h"
 #include "common/symbols/resolver.h"
+#include "common/symbols/walks.h"
 
 #define MAX_FRAMES 4096
-#define USUAL_FRAMES 32
+#define USUAL_FRAMES 16
 
 struct stack {
     struct pav_stack base;
     struct resolver *resolver;
-    struct space *user;
-    struct space *kernel;
-    struct capture capture; /* Points into `words`. */
-    struct pav_frames result;
-    GArray *frames;
-    const struct pav_frame **pointers;
+    struct scene scene;     /* Its capture points into `words`. */
+    struct pav_stack *walk; /* NULL until it is resolved. */
     uint64_t words[];
 };
 
-static void add_note(struct stack *stack, const char *note)
+struct walker {
+    struct resolver *resolver;
+    const struct scene *scene;
+    struct trail *trail;
+    GArray *frames;
+    uint32_t flags;
+    const char *note;
+};
+
+static void add_note(struct walker *walker, const char *note)
 {
-    if (!stack->result.note)
-        stack->result.note = note;
+    if (!walker->note)
+        walker->note = note;
 }
 
-static void truncate_stack(struct stack *stack, const char *note)
+static void truncate_stack(struct walker *walker, const char *note)
 {
-    stack->result.flags |= PAV_FRAMES_TRUNCATED;
-    add_note(stack, note);
+    walker->flags |= PAV_FRAMES_TRUNCATED;
+    add_note(walker, note);
 }
 
 static uint64_t offset_in(const struct region *region, uint64_t address)
@@ -39,100 +45,101 @@ static uint64_t offset_in(const struct region *region, uint64_t address)
     return address - region->start + region->offset;
 }
 
-static struct image *image_of(const struct stack *stack, const struct region *region)
+static struct image *image_of(const struct walker *walker, const struct region *region)
 {
-    return region ? module_image(region->module, stack->resolver) : NULL;
+    return region ? module_image(region->module, walker->resolver) : NULL;
 }
 
-static void add_kernel_frame(struct stack *stack, uint64_t address)
+static void add_kernel_frame(struct walker *walker, uint64_t address)
 {
-    const struct region *region = space_find(stack->kernel, address);
+    const struct region *region = space_find(walker->scene->kernel, address);
     struct pav_frame frame = {
         .size = sizeof frame,
         .flags = PAV_FRAME_KERNEL,
         .address = address,
         .module = region ? region->module->name : "[kernel]",
     };
-    add_note(stack, kernel_name(stack->resolver, address, &frame));
-    g_array_append_val(stack->frames, frame);
+    add_note(walker, kernel_name(walker->resolver, address, &frame));
+    g_array_append_val(walker->frames, frame);
 }
 
 /* Returns whether there is any sign that the address is code. */
-static bool add_user_frames(struct stack *stack, uint64_t address)
+static bool add_user_frames(struct walker *walker, uint64_t address)
 {
-    const struct region *region = space_find(stack->user, address);
-    struct image *image = image_of(stack, region);
+    const struct region *region = space_find(walker->scene->user, address);
+    struct image *image = image_of(walker, region);
     if (image) {
-        guint first = stack->frames->len;
-        image_name(image, offset_in(region, address), stack->frames);
-        for (guint i = first; i < stack->frames->len; i++)
-            g_array_index(stack->frames, struct pav_frame, i).module = region->module->name;
+        guint first = walker->frames->len;
+        image_name(image, offset_in(region, address), walker->frames);
+        for (guint i = first; i < walker->frames->len; i++)
+            g_array_index(walker->frames, struct pav_frame, i).module = region->module->name;
         return true;
     }
 
+    walker->trail->is_partial = true; /* A JIT may name the address later, or name it anew. */
     struct pav_frame frame = {.size = sizeof frame, .address = address};
-    frame.function = jit_name(stack->resolver, stack->capture.pid, address);
+    frame.function = jit_name(walker->resolver, walker->scene->capture.pid, address);
     if (frame.function) {
         frame.flags = PAV_FRAME_JIT;
         frame.module = "[jit]";
     } else if (region) {
         frame.address = offset_in(region, address);
         frame.module = region->module->name;
-        add_note(stack, region->module->problem);
+        add_note(walker, region->module->problem);
     }
-    g_array_append_val(stack->frames, frame);
+    g_array_append_val(walker->frames, frame);
     return frame.module;
 }
 
 /* ---- From a copy of the stack ---------------------------------------------------------------- */
 
 /* Assembly with no unwind rule, such as glibc's clone3, as a rule pushes nothing. */
-static bool has_return_address_on_top(const struct stack *stack, struct unwinder unwinder)
+static bool has_return_address_on_top(const struct walker *walker, struct unwinder unwinder)
 {
     uint64_t top;
-    return unwinder_read(&unwinder, unwinder.registers[unwinder.arch->sp], &top) &&
-           space_find(stack->user, top);
+    return unwinder_read(&unwinder, unwinder_register(&unwinder, unwinder.arch->sp), &top) &&
+           space_find(walker->scene->user, top);
 }
 
-static enum unwind_result step(struct stack *stack, struct unwinder *unwinder, uint64_t address,
+static enum unwind_result step(struct walker *walker, struct unwinder *unwinder, uint64_t address,
                                bool innermost)
 {
-    const struct region *region = space_find(stack->user, address);
-    struct image *image = image_of(stack, region);
+    const struct region *region = space_find(walker->scene->user, address);
+    struct image *image = image_of(walker, region);
     enum unwind_result result =
         image ? image_unwind(image, offset_in(region, address), unwinder) : UNWIND_NO_RULE;
     if (result != UNWIND_NO_RULE)
         return result;
-    bool frameless = innermost && (stack->capture.at_entry ||
-                                   (image && has_return_address_on_top(stack, *unwinder)));
+    bool frameless = innermost && (walker->scene->capture.at_entry ||
+                                   (image && has_return_address_on_top(walker, *unwinder)));
     return frameless ? unwind_from_entry(unwinder) : unwind_by_frame_pointer(unwinder);
 }
 
-static bool is_return_probe(const struct stack *stack, uint64_t address)
+static bool is_return_probe(const struct walker *walker, uint64_t address)
 {
-    const struct region *region = space_find(stack->user, address);
+    const struct region *region = space_find(walker->scene->user, address);
     return region && strcmp(region->module->path, "[uprobes]") == 0;
 }
 
-static void unwind(struct stack *stack, struct unwinder *unwinder)
+static void unwind(struct walker *walker, struct unwinder *unwinder)
 {
     enum unwind_result result = UNWIND_MOVED;
     for (unsigned depth = 0; result == UNWIND_MOVED && depth < MAX_FRAMES; depth++) {
         /* A return address may belong to the next line, or even to the next function. */
-        uint64_t pc = unwinder->registers[unwinder->arch->pc];
+        uint64_t pc = unwinder_register(unwinder, unwinder->arch->pc);
         uint64_t address = unwinder->interrupted ? pc : pc - 1;
-        if (depth && is_return_probe(stack, pc)) {
-            truncate_stack(stack, "a return probe hides the outer frames");
+        if (depth && is_return_probe(walker, pc)) {
+            truncate_stack(walker, "a return probe hides the outer frames");
             return;
         }
-        if (!add_user_frames(stack, address) && depth) {
-            g_array_set_size(stack->frames, stack->frames->len - 1);
+        if (!add_user_frames(walker, address) && depth) {
+            g_array_set_size(walker->frames, walker->frames->len - 1);
             break;
         }
-        result = step(stack, unwinder, address, depth == 0);
+        result = step(walker, unwinder, address, depth == 0);
     }
     if (result != UNWIND_OUTERMOST)
-        truncate_stack(stack,
+        truncate_stack(walker,
                        unwinder->ran_out ? "the stack is deeper than the copy taken of it" : NULL);
 }
 
@@ -140,43 +147,43 @@ static void unwind(struct stack *stack, struct unwinder *unwinder)
 
 /* A function with no frame pointer, such as libc's `write`, leaves its caller out of the chain.
  * The next return address follows the call to that caller, which gives its name, but no line. */
-static void add_skipped_caller(struct stack *stack, uint64_t innermost, uint64_t return_address)
+static void add_skipped_caller(struct walker *walker, uint64_t innermost, uint64_t return_address)
 {
-    const struct region *inner = space_find(stack->user, innermost);
-    const struct region *outer = space_find(stack->user, return_address);
-    struct image *inner_image = image_of(stack, inner);
-    struct image *outer_image = image_of(stack, outer);
+    const struct region *inner = space_find(walker->scene->user, innermost);
+    const struct region *outer = space_find(walker->scene->user, return_address);
+    struct image *inner_image = image_of(walker, inner);
+    struct image *outer_image = image_of(walker, outer);
     struct pav_frame frame = {.size = sizeof frame};
     if (!inner_image || !outer_image ||
         !image_lacks_frame_pointer(inner_image, offset_in(inner, innermost)) ||
         !image_name_callee(outer_image, offset_in(outer, return_address), &frame))
         return;
     const struct pav_frame *last =
-        &g_array_index(stack->frames, struct pav_frame, stack->frames->len - 1);
+        &g_array_index(walker->frames, struct pav_frame, walker->frames->len - 1);
     frame.module = outer->module->name;
     if (frame.function != last->function)
-        g_array_append_val(stack->frames, frame);
+        g_array_append_val(walker->frames, frame);
 }
 
-static void follow_user_chain(struct stack *stack, const uint64_t *chain, size_t length)
+static void follow_user_chain(struct walker *walker, const uint64_t *chain, size_t length)
 {
-    bool mapped = add_user_frames(stack, chain[0]);
-    guint without_callers = stack->frames->len;
+    bool mapped = add_user_frames(walker, chain[0]);
+    guint without_callers = walker->frames->len;
     if (length > 1)
-        add_skipped_caller(stack, chain[0], chain[1]);
-    guint credible = stack->frames->len;
+        add_skipped_caller(walker, chain[0], chain[1]);
+    guint credible = walker->frames->len;
     for (size_t i = 1; i < length && chain[i]; i++)
-        if (add_user_frames(stack, chain[i] - 1))
-            credible = stack->frames->len;
+        if (add_user_frames(walker, chain[i] - 1))
+            credible = walker->frames->len;
 
     /* Code without frame pointers sends the kernel's walk off into data. */
-    if (mapped && credible < stack->frames->len) {
-        g_array_set_size(stack->frames, credible);
-        truncate_stack(stack, NULL);
+    if (mapped && credible < walker->frames->len) {
+        g_array_set_size(walker->frames, credible);
+        truncate_stack(walker, NULL);
     }
     if (mapped && credible == without_callers)
-        truncate_stack(stack, "the code has no frame pointers; the perf source and "
-                              "perf record --call-graph dwarf need none");
+        truncate_stack(walker, "the code has no frame pointers; the perf source and "
+                               "perf record --call-graph dwarf need none");
 }
 
 /* ---- The whole stack ------------------------------------------------------------------------- */
@@ -187,9 +194,9 @@ static bool is_marker(uint64_t word)
 }
 
 /* Adds the kernel's frames, and finds the user's part of the chain. */
-static const uint64_t *follow_kernel_chain(struct stack *stack, size_t *user_length)
+static const uint64_t *follow_kernel_chain(struct walker *walker, size_t *user_length)
 {
-    const struct capture *capture = &stack->capture;
+    const struct capture *capture = &walker->scene->capture;
     const uint64_t *chain = capture->chain;
     uint64_t context = capture->in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
     size_t at = 0;
@@ -199,7 +206,7 @@ static const uint64_t *follow_kernel_chain(struct stack *stack, size_t *user_len
         else if (context == (uint64_t)PERF_CONTEXT_USER)
             break;
         else if (context == (uint64_t)PERF_CONTEXT_KERNEL && chain[at])
-            add_kernel_frame(stack, chain[at] - (stack->frames->len > 0));
+            add_kernel_frame(walker, chain[at] - (walker->frames->len > 0));
     }
     *user_length = 0;
     while (at + *user_length < capture->chain_length && !is_marker(chain[at + *user_length]))
@@ -207,49 +214,58 @@ static const uint64_t *follow_kernel_chain(struct stack *stack, size_t *user_len
     return chain + at;
 }
 
-static void walk(struct stack *stack)
+static void add_all_frames(struct walker *walker)
 {
-    const struct capture *capture = &stack->capture;
+    const struct capture *capture = &walker->scene->capture;
     size_t user_length;
-    const uint64_t *user_chain = follow_kernel_chain(stack, &user_length);
+    const uint64_t *user_chain = follow_kernel_chain(walker, &user_length);
     if (!capture->chain_length && capture->ip && capture->in_kernel)
-        add_kernel_frame(stack, capture->ip);
+        add_kernel_frame(walker, capture->ip);
 
     struct unwinder unwinder;
     if ((capture->memory_size || !user_length) &&
-        unwinder_init(&unwinder, stack->resolver->arch, capture))
-        unwind(stack, &unwinder);
+        unwinder_init(&unwinder, walker->resolver->arch, capture, walker->trail))
+        unwind(walker, &unwinder);
     else if (user_length)
-        follow_user_chain(stack, user_chain, user_length);
+        follow_user_chain(walker, user_chain, user_length);
     else if (capture->ip && !capture->in_kernel)
-        add_user_frames(stack, capture->ip);
+        add_user_frames(walker, capture->ip);
+}
+
+static struct pav_stack *walk_and_remember(struct resolver *resolver, const struct scene *scene)
+{
+    struct trail trail; /* Too large to clear for each walk. */
+    trail.is_partial = false;
+    trail.n_clues = 0;
+    struct walker walker = {
+        resolver, scene, &trail,
+        g_array_sized_new(FALSE, FALSE, sizeof(struct pav_frame), USUAL_FRAMES)};
+    g_mutex_lock(&resolver->lock);
+    add_all_frames(&walker);
+    g_mutex_unlock(&resolver->lock);
+    struct pav_stack *walk = walk_new(walker.frames, walker.flags, walker.note);
+    walks_add(resolver->walks, resolver->arch, scene, &trail, walk);
+    return walk;
 }
 
 static const struct pav_frames *stack_resolve(struct pav_stack *base)
 {
     struct stack *stack = (struct stack *)base;
-    stack->frames = g_array_sized_new(FALSE, FALSE, sizeof(struct pav_frame), USUAL_FRAMES);
-    g_mutex_lock(&stack->resolver->lock);
-    walk(stack);
-    g_mutex_unlock(&stack->resolver->lock);
-
-    guint count = stack->frames->len;
-    stack->pointers = g_new(const struct pav_frame *, count);
-    for (guint i = 0; i < count; i++)
-        stack->pointers[i] = &g_array_index(stack->frames, struct pav_frame, i);
-    stack->result.frames = stack->pointers;
-    stack->result.count = count;
-    return count ? &stack->result : NULL;
+    struct resolver *resolver = stack->resolver;
+    /* Its like may have been walked while it waited. */
+    stack->walk = walks_find(resolver->walks, resolver->arch, &stack->scene);
+    if (!stack->walk)
+        stack->walk = walk_and_remember(resolver, &stack->scene);
+    return stack->walk->resolve(stack->walk);
 }
 
 static void stack_release(struct pav_stack *base)
 {
     struct stack *stack = (struct stack *)base;
-    if (stack->frames)
-        g_array_unref(stack->frames);
-    g_free(stack->pointers);
-    space_unref(stack->kernel);
-    space_unref(stack->user);
+    if (stack->walk)
+        stack->walk->release(stack->walk);
+    space_unref(stack->scene.kernel);
+    space_unref(stack->scene.user);
     g_free(stack);
 }
 
@@ -264,6 +280,11 @@ static const void *append(uint8_t **cursor, const void *data, size_t size)
 struct pav_stack *stack_new(struct resolver *resolver, struct space *user, struct space *kernel,
                             const struct capture *capture)
 {
+    struct pav_stack *known =
+        walks_find(resolver->walks, resolver->arch, &(struct scene){*capture, user, kernel});
+    if (known)
+        return known;
+
     size_t chain_size = capture->chain_length * sizeof(uint64_t);
     size_t registers_size =
         capture->registers ? __builtin_popcountll(capture->register_mask) * sizeof(uint64_t) : 0;
@@ -274,16 +295,13 @@ struct pav_stack *stack_new(struct resolver *resolver, struct space *user, struc
     *stack = (struct stack){
         .base = {sizeof stack->base, (uint32_t)size, stack_resolve, stack_release},
         .resolver = resolver,
-        .user = space_ref(user),
-        .kernel = space_ref(kernel),
-        .capture = *capture,
-        .result = {.size = sizeof stack->result},
+        .scene = {*capture, space_ref(user), space_ref(kernel)},
     };
     uint8_t *cursor = (uint8_t *)stack->words;
-    stack->capture.chain = append(&cursor, capture->chain, chain_size);
+    stack->scene.capture.chain = append(&cursor, capture->chain, chain_size);
     if (capture->registers)
-        stack->capture.registers = append(&cursor, capture->registers, registers_size);
-    stack->capture.memory = append(&cursor, capture->memory, memory_size);
-    stack->capture.memory_size = memory_size;
+        stack->scene.capture.registers = append(&cursor, capture->registers, registers_size);
+    stack->scene.capture.memory = append(&cursor, capture->memory, memory_size);
+    stack->scene.capture.memory_size = memory_size;
     return &stack->base;
 }

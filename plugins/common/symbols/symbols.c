@@ -10,6 +10,7 @@
 #include "common/symbols/jit.h"
 #include "common/symbols/kernel.h"
 #include "common/symbols/resolver.h"
+#include "common/symbols/walks.h"
 
 /* A process's last samples can follow its exit record, so this many are remembered after it. */
 #define EXITED_KEPT 1024
@@ -65,6 +66,7 @@ struct symbols *symbols_new(const char *symfs, bool live)
     resolver->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     resolver->kernel = kernel_new();
     resolver->jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free);
+    resolver->walks = walks_new();
     symbols->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
     symbols->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
@@ -79,6 +81,7 @@ void symbols_free(struct symbols *symbols)
     struct resolver *resolver = &symbols->resolver;
     g_hash_table_unref(symbols->processes);
     g_hash_table_unref(symbols->modules);
+    walks_free(resolver->walks);
     g_hash_table_unref(resolver->jit_maps);
     kernel_free(resolver->kernel);
     g_hash_table_unref(resolver->build_ids);

@@ -1,48 +1,82 @@
 #include "common/symbols/unwind.h"
 
-#include <string.h>
+static struct spot spot_of_register(uint64_t mask, const struct arch *arch, unsigned number)
+{
+    uint64_t bit = UINT64_C(1) << arch->registers[number].perf;
+    if (!(mask & bit))
+        return (struct spot){FROM_NOWHERE};
+    return (struct spot){FROM_REGISTERS, __builtin_popcountll(mask & (bit - 1)) * sizeof(uint64_t)};
+}
+
+uint64_t capture_register(const struct capture *capture, const struct arch *arch, unsigned number)
+{
+    return capture_word(capture, spot_of_register(capture->register_mask, arch, number));
+}
+
+static uint64_t depend_on(struct trail *trail, struct clue *word)
+{
+    if (word->origin.part == FROM_NOWHERE)
+        return word->value;
+    if (trail->n_clues < TRAIL_MAX_CLUES)
+        trail->clues[trail->n_clues++] = *word;
+    else
+        trail->is_partial = true;
+    word->origin.part = FROM_NOWHERE;
+    return word->value;
+}
+
+uint64_t unwinder_register(struct unwinder *unwinder, unsigned number)
+{
+    return depend_on(unwinder->trail, &unwinder->registers[number]);
+}
 
 bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
-                   const struct capture *capture)
+                   const struct capture *capture, struct trail *trail)
 {
     if (!arch || !capture->registers)
         return false;
     *unwinder = (struct unwinder){
         .arch = arch,
+        .trail = trail,
         .interrupted = true,
         .memory = capture->memory,
         .memory_size = capture->memory_size,
     };
     for (unsigned i = 0; i < arch->n_registers; i++) {
-        uint64_t bit = UINT64_C(1) << arch->registers[i].perf;
-        if (!(capture->register_mask & bit))
-            continue;
-        size_t index = (size_t)__builtin_popcountll(capture->register_mask & (bit - 1));
-        memcpy(&unwinder->registers[i], (const uint64_t *)capture->registers + index,
-               sizeof(uint64_t));
+        struct spot spot = spot_of_register(capture->register_mask, arch, i);
+        unwinder->registers[i] = (struct clue){spot, capture_word(capture, spot)};
     }
-    unwinder->memory_start = unwinder->registers[arch->sp];
-    return unwinder->registers[arch->pc] && unwinder->registers[arch->sp];
+    unwinder->memory_start = unwinder_register(unwinder, arch->sp);
+    return unwinder_register(unwinder, arch->pc) && unwinder->memory_start;
 }
 
-bool unwinder_read(struct unwinder *unwinder, uint64_t address, uint64_t *value)
+bool unwinder_peek(struct unwinder *unwinder, uint64_t address, struct clue *word)
 {
     if (address < unwinder->memory_start)
         return false;
     uint64_t at = address - unwinder->memory_start;
-    if (unwinder->memory_size < sizeof *value || at > unwinder->memory_size - sizeof *value) {
+    if (unwinder->memory_size < sizeof address || at > unwinder->memory_size - sizeof address) {
         unwinder->ran_out = true;
         return false;
     }
-    memcpy(value, unwinder->memory + at, sizeof *value);
+    *word = (struct clue){{FROM_MEMORY, (uint32_t)at}, word_at(unwinder->memory, at)};
+    return true;
+}
+
+bool unwinder_read(struct unwinder *unwinder, uint64_t address, uint64_t *value)
+{
+    struct clue word;
+    if (!unwinder_peek(unwinder, address, &word))
+        return false;
+    *value = depend_on(unwinder->trail, &word);
     return true;
 }
 
 static enum unwind_result return_to(struct unwinder *unwinder, uint64_t pc, uint64_t sp)
 {
     const struct arch *arch = unwinder->arch;
-    unwinder->registers[arch->pc] = pc & arch->code_mask;
-    unwinder->registers[arch->sp] = sp;
+    unwinder->registers[arch->pc] = known_word(pc & arch->code_mask);
+    unwinder->registers[arch->sp] = known_word(sp);
     unwinder->interrupted = false;
     return pc ? UNWIND_MOVED : UNWIND_OUTERMOST;
 }
@@ -50,10 +84,10 @@ static enum unwind_result return_to(struct unwinder *unwinder, uint64_t pc, uint
 enum unwind_result unwind_from_entry(struct unwinder *unwinder)
 {
     const struct arch *arch = unwinder->arch;
-    uint64_t sp = unwinder->registers[arch->sp];
+    uint64_t sp = unwinder_register(unwinder, arch->sp);
     uint64_t pc;
     if (arch->link >= 0)
-        return return_to(unwinder, unwinder->registers[arch->link], sp);
+        return return_to(unwinder, unwinder_register(unwinder, arch->link), sp);
     if (!unwinder_read(unwinder, sp, &pc))
         return UNWIND_FAILED;
     return return_to(unwinder, pc, sp + sizeof pc);
@@ -62,10 +96,10 @@ enum unwind_result unwind_from_entry(struct unwinder *unwinder)
 enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder)
 {
     const struct arch *arch = unwinder->arch;
-    uint64_t frame = unwinder->registers[arch->fp];
+    uint64_t frame = unwinder_register(unwinder, arch->fp);
     uint64_t pc;
-    if (frame < unwinder->registers[arch->sp] || !unwinder_read(unwinder, frame + sizeof pc, &pc) ||
-        !unwinder_read(unwinder, frame, &unwinder->registers[arch->fp])) {
+    if (frame < unwinder_register(unwinder, arch->sp) || !unwinder_read(unwinder, frame + sizeof pc, &pc) ||
+        !unwinder_peek(unwinder, frame, &unwinder->registers[arch->fp])) {
         unwinder->ran_out = false; /* More likely, the register holds no frame pointer. */
         return UNWIND_FAILED;
     }

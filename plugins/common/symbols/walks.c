@@ -1,0 +1,194 @@
+#include "common/symbols/walks.h"
+
+#include <string.h>
+
+enum { BUCKET_BITS = 11, WAYS = 4, LONGEST_CHAIN = 256 };
+
+struct walk {
+    struct pav_stack base;
+    gatomicrefcount references;
+    struct pav_frames result;
+    GArray *frames;
+    const struct pav_frame *pointers[];
+};
+
+/* What two scenes must share before their words are worth comparing. It has no padding. */
+struct outline {
+    uint64_t user_version;
+    uint64_t kernel_version;
+    uint64_t ip;
+    uint64_t register_mask;
+    uint64_t memory_size;
+    uint32_t chain_length;
+    uint16_t in_kernel;
+    uint16_t at_entry;
+};
+
+struct memo {
+    struct outline outline;
+    struct walk *walk;
+    size_t n_clues;
+    struct clue clues[]; /* Followed by the chain. */
+};
+
+struct bucket {
+    uint32_t hashes[WAYS];
+    struct memo *memos[WAYS]; /* Newest first. */
+};
+
+struct walks {
+    GMutex lock;
+    struct bucket buckets[1 << BUCKET_BITS];
+};
+
+static const struct pav_frames *walk_resolve(struct pav_stack *base)
+{
+    const struct walk *walk = (struct walk *)base;
+    return walk->result.count ? &walk->result : NULL;
+}
+
+static void walk_release(struct pav_stack *base)
+{
+    struct walk *walk = (struct walk *)base;
+    if (!g_atomic_ref_count_dec(&walk->references))
+        return;
+    g_array_unref(walk->frames);
+    g_free(walk);
+}
+
+static struct walk *walk_ref(struct walk *walk)
+{
+    g_atomic_ref_count_inc(&walk->references);
+    return walk;
+}
+
+struct pav_stack *walk_new(GArray *frames, uint32_t flags, const char *note)
+{
+    size_t size = sizeof(struct walk) + frames->len * sizeof(struct pav_frame *);
+    size_t weight = size + frames->len * sizeof(struct pav_frame);
+    struct walk *walk = g_malloc(size);
+    *walk = (struct walk){
+        .base = {sizeof walk->base, (uint32_t)weight, walk_resolve, walk_release},
+        .result = {sizeof walk->result, flags, walk->pointers, frames->len, note},
+        .frames = frames,
+    };
+    g_atomic_ref_count_init(&walk->references);
+    for (guint i = 0; i < frames->len; i++)
+        walk->pointers[i] = &g_array_index(frames, struct pav_frame, i);
+    return &walk->base;
+}
+
+static void memo_free(struct memo *memo)
+{
+    if (memo)
+        walk_release(&memo->walk->base);
+    g_free(memo);
+}
+
+struct walks *walks_new(void)
+{
+    struct walks *walks = g_new0(struct walks, 1);
+    g_mutex_init(&walks->lock);
+    return walks;
+}
+
+void walks_free(struct walks *walks)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(walks->buckets); i++)
+        for (size_t way = 0; way < WAYS; way++)
+            memo_free(walks->buckets[i].memos[way]);
+    g_mutex_clear(&walks->lock);
+    g_free(walks);
+}
+
+static struct outline outline_of(const struct scene *scene)
+{
+    const struct capture *capture = &scene->capture;
+    return (struct outline){
+        .user_version = space_version(scene->user),
+        .kernel_version = space_version(scene->kernel),
+        .ip = capture->ip,
+        .register_mask = capture->registers ? capture->register_mask : 0,
+        .memory_size = capture->registers ? capture->memory_size : 0,
+        .chain_length = (uint32_t)capture->chain_length,
+        .in_kernel = capture->in_kernel,
+        .at_entry = capture->at_entry,
+    };
+}
+
+/* Fibonacci hashing, of which the top bits are the good ones. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static uint32_t hash_scene(const struct arch *arch, const struct scene *scene)
+{
+    const struct capture *capture = &scene->capture;
+    uint64_t hash = mix(mix(0, space_version(scene->user)), capture->ip);
+    if (arch && capture->registers) {
+        hash = mix(hash, capture_register(capture, arch, arch->pc));
+        hash = mix(hash, capture_register(capture, arch, arch->sp));
+    }
+    for (size_t i = 0; i < capture->chain_length; i++)
+        hash = mix(hash, word_at(capture->chain, i * sizeof(uint64_t)));
+    return hash >> 32;
+}
+
+static struct bucket *bucket_of(struct walks *walks, uint32_t hash)
+{
+    return &walks->buckets[hash >> (32 - BUCKET_BITS)];
+}
+
+static bool matches(const struct memo *memo, const struct outline *outline,
+                    const struct capture *capture)
+{
+    if (memcmp(&memo->outline, outline, sizeof *outline) != 0)
+        return false;
+    const struct clue *clue = memo->clues;
+    for (; clue < memo->clues + memo->n_clues; clue++)
+        if (capture_word(capture, clue->origin) != clue->value)
+            return false;
+    return !capture->chain_length ||
+           memcmp(clue, capture->chain, capture->chain_length * sizeof(uint64_t)) == 0;
+}
+
+struct pav_stack *walks_find(struct walks *walks, const struct arch *arch,
+                             const struct scene *scene)
+{
+    struct outline outline = outline_of(scene);
+    uint32_t hash = hash_scene(arch, scene);
+    const struct bucket *bucket = bucket_of(walks, hash);
+    struct pav_stack *found = NULL;
+    g_mutex_lock(&walks->lock);
+    for (size_t way = 0; way < WAYS && bucket->memos[way] && !found; way++)
+        if (bucket->hashes[way] == hash && matches(bucket->memos[way], &outline, &scene->capture))
+            found = &walk_ref(bucket->memos[way]->walk)->base;
+    g_mutex_unlock(&walks->lock);
+    return found;
+}
+
+void walks_add(struct walks *walks, const struct arch *arch, const struct scene *scene,
+               const struct trail *trail, struct pav_stack *walk)
+{
+    if (trail->is_partial || scene->capture.chain_length > LONGEST_CHAIN)
+        return;
+    size_t clues_size = trail->n_clues * sizeof(struct clue);
+    size_t chain_size = scene->capture.chain_length * sizeof(uint64_t);
+    struct memo *memo = g_malloc(sizeof *memo + clues_size + chain_size);
+    *memo = (struct memo){outline_of(scene), walk_ref((struct walk *)walk), trail->n_clues};
+    memcpy(mempcpy(memo->clues, trail->clues, clues_size), scene->capture.chain, chain_size);
+
+    uint32_t hash = hash_scene(arch, scene);
+    struct bucket *bucket = bucket_of(walks, hash);
+    g_mutex_lock(&walks->lock);
+    struct memo *oldest = bucket->memos[WAYS - 1];
+    for (size_t way = WAYS - 1; way > 0; way--) {
+        bucket->hashes[way] = bucket->hashes[way - 1];
+        bucket->memos[way] = bucket->memos[way - 1];
+    }
+    bucket->hashes[0] = hash;
+    bucket->memos[0] = memo;
+    g_mutex_unlock(&walks->lock);
+    memo_free(oldest);
+}
