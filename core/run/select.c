@@ -25,6 +25,28 @@ static struct selection *start_event(struct instance *provider, uint32_t id, GPt
     return &event->occurrences->all;
 }
 
+/* Adds `row` and those that follow it with the same id, and returns the first that it left. */
+static uint32_t add_rows_like(struct selection *selection, const uint32_t *ids, uint32_t row,
+                              uint32_t to)
+{
+    enum { STRIDE = 16 }; /* A fixed number at a time lets the compiler use vectors. */
+    uint16_t *next = selection->rows + selection->count;
+    uint32_t id = ids[row];
+    for (; to - row > STRIDE && ids[row + 1] == id; row += STRIDE, next += STRIDE) {
+        uint32_t differences = 0;
+        for (size_t i = 0; i < STRIDE; i++)
+            differences |= (ids + row)[i] ^ id;
+        if (differences)
+            break;
+        for (uint16_t i = 0; i < STRIDE; i++)
+            next[i] = row + i;
+    }
+    for (; row < to && ids[row] == id; row++)
+        *next++ = row;
+    selection->count = next - selection->rows;
+    return row;
+}
+
 bool select_begin(struct instance *provider, const struct pav_batch *batch, uint32_t from,
                   uint32_t to, GPtrArray *events)
 {
@@ -37,10 +59,7 @@ bool select_begin(struct instance *provider, const struct pav_batch *batch, uint
                                     : start_event(provider, id, events);
         if (!all)
             return false;
-        uint32_t count = all->count;
-        for (; row < to && batch->ids[row] == id; row++)
-            all->rows[count++] = row;
-        all->count = count;
+        row = add_rows_like(all, batch->ids, row, to);
     }
     FOR_EACH (struct event, event, events)
         event->seen += event->occurrences->all.count;

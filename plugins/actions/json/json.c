@@ -205,7 +205,8 @@ static void json_destroy(struct pav_instance *self)
 {
     struct json *json = self->state;
     output_file_close(&json->file);
-    for (struct recent_stack *recent = json->recent; recent < json->recent + RECENT_STACKS; recent++) {
+    for (struct recent_stack *recent = json->recent; recent < json->recent + RECENT_STACKS;
+         recent++) {
         self->host->row_unref(recent->row);
         if (recent->text)
             g_string_free(recent->text, TRUE);

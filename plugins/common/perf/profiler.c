@@ -62,7 +62,7 @@ static struct pav_stack *stack_for(struct profiler *profiler, enum profile_kind 
                                    const struct moment *moment)
 {
     return profile_events_need_stacks(profiler->events, kind)
-               ? stream_stack(profiler->stream, moment->channel, moment->record)
+               ? stream_sure_stack(profiler->stream, moment->channel, moment->record)
                : NULL;
 }
 

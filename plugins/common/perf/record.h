@@ -10,6 +10,7 @@
 #include "common/symbols/symbols.h"
 
 enum {
+    CACHE_LINE = 64,
     RECORD_HEADER_SIZE = sizeof(struct perf_event_header),
     RECORD_MAX_SIZE = UINT16_MAX,
     RECORD_FIRST_TOOL_TYPE = 64 /* From here on, records are the perf program's own. */
@@ -60,9 +61,20 @@ static inline struct cursor cursor_over_body(const uint8_t *record)
  * run ahead by itself. */
 static inline void prefetch_after(const uint8_t *record)
 {
-    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    enum { DISTANCE = 2048 };
     __builtin_prefetch(record + DISTANCE);
     __builtin_prefetch(record + DISTANCE + CACHE_LINE);
+}
+
+/* Its fields, registers and innermost frames, and the size of its stack copy, which comes last.
+ * Unless it is inlined at once, GCC drops it as having no effect. */
+__attribute__((always_inline)) static inline void prefetch_sample(const uint8_t *record,
+                                                                  size_t likely_size)
+{
+    enum { HEAD_SIZE = 12 * CACHE_LINE };
+    for (size_t at = 0; at < likely_size && at < HEAD_SIZE; at += CACHE_LINE)
+        __builtin_prefetch(record + at);
+    __builtin_prefetch(record + likely_size - 2 * sizeof(uint64_t));
 }
 
 /* Where an event's records keep their parts; 0 for a part that they lack. */

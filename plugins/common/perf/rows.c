@@ -3,7 +3,7 @@
 #include "stacks.h"
 #include "stream.h"
 
-enum { TEXT_CHUNK_SIZE = 16 * 1024 };
+enum { TEXT_CHUNK_SIZE = 16 * 1024, PREFETCH_ROWS = 2 };
 
 /* A wanted number that every sample has in the same place: in the top bits of this word. */
 struct word_field {
@@ -145,13 +145,6 @@ static inline void decode_words(const struct decoder *decoder, const uint8_t *re
     }
 }
 
-static inline void set_row(struct rows *rows, uint32_t row, int64_t time, struct row_sample sample)
-{
-    rows->times[row] = time;
-    rows->ids[row] = sample.channel->event->id;
-    rows->samples[row] = sample;
-}
-
 void rows_add(struct stream *stream, struct channel *channel, const uint8_t *record,
               const uint8_t *twin)
 {
@@ -166,9 +159,45 @@ void rows_add(struct stream *stream, struct channel *channel, const uint8_t *rec
         for (const uint32_t *field = event->wanted; field < event->wanted + event->n_wanted;
              field++)
             decode_field(stream, channel, record, *field, &rows->columns[*field][row]);
-    set_row(rows, row, stream->now, (struct row_sample){channel, record, twin});
+    rows->times[row] = stream->now;
+    rows->ids[row] = event->id;
+    rows->samples[row] = (struct row_sample){channel, record, twin};
     if (rows->count == PAV_BATCH_ROWS)
         rows_flush(stream);
+}
+
+/* Adds a sample and those that follow it with the same id, as far as they are plain, in order and
+ * no later than `limit`. Returns the first that it left. All that the loop needs is copied first,
+ * because the compiler must assume that each store to the batch changes the originals. */
+static const uint8_t *add_streak(struct stream *stream, const struct channel *channel,
+                                 const uint8_t *record, const uint8_t *end, int64_t limit)
+{
+    struct rows *rows = &stream->rows;
+    const struct decoder *decoder = channel->decoder;
+    const uint32_t min_size = decoder->min_size, event = channel->event->id;
+    const uint16_t time_at = stream->channels.first_layout->time;
+    const uint16_t id_at = stream->channels.first_layout->id;
+    const uint64_t id = load_u64(record + id_at); /* The header, if samples have no id. */
+    const int64_t shift = stream->shift;
+    int64_t time = stream->now - shift;
+    uint32_t row = rows->count;
+    for (; record < end && row < PAV_BATCH_ROWS; record += record_size(record), row++) {
+        prefetch_after(record);
+        if (record_type(record) != PERF_RECORD_SAMPLE || record_size(record) < min_size ||
+            load_u64(record + id_at) != id)
+            break;
+        int64_t next_time = (int64_t)load_u64(record + time_at);
+        if (next_time < time || next_time > limit)
+            break;
+        time = next_time;
+        rows->times[row] = time + shift;
+        rows->ids[row] = event;
+        rows->samples[row] = (struct row_sample){channel, record};
+        decode_words(decoder, record, row);
+    }
+    rows->count = row;
+    stream->now = time + shift;
+    return record;
 }
 
 void rows_add_plain(struct stream *stream, struct run *run, int64_t limit)
@@ -179,41 +208,38 @@ void rows_add_plain(struct stream *stream, struct run *run, int64_t limit)
         !time_at)
         return;
 
-    /* Copies, because the compiler must assume that each store to the batch changes the originals.
-     */
-    struct rows *rows = &stream->rows;
-    const uint8_t *record = run->next, *end = run->end;
-    const int64_t shift = stream->shift;
-    int64_t time = stream->now - shift;
-    uint32_t row = rows->count;
-    limit = MIN(limit, STREAM_MAX_TIME - 1 - shift);
-    for (; record < end && record_type(record) == PERF_RECORD_SAMPLE && row < PAV_BATCH_ROWS;
-         record += record_size(record)) {
-        prefetch_after(record);
+    limit = MIN(limit, STREAM_MAX_TIME - 1 - stream->shift);
+    while (run->next < run->end && record_type(run->next) == PERF_RECORD_SAMPLE) {
+        const uint8_t *record = run->next;
         const struct origin *origin = channels_of_sample(channels, record);
-        int64_t next_time = (int64_t)load_u64(record + time_at);
-        if (!origin || origin->channel->tag || next_time < time || next_time > limit)
-            break;
+        int64_t time = (int64_t)load_u64(record + time_at);
+        if (!origin || origin->channel->tag || time < stream->now - stream->shift || time > limit)
+            return;
         const struct channel *channel = origin->channel;
         if (channel->decoder && record_size(record) >= channel->decoder->min_size) {
-            decode_words(channel->decoder, record, row);
-            set_row(rows, row++, next_time + shift, (struct row_sample){channel, record});
-        } else if (!channel->event || channel->event->rows) {
-            break;
+            run->next = add_streak(stream, channel, record, run->end, limit);
+        } else if (channel->event && !channel->event->rows) {
+            prefetch_after(record);
+            run->next += record_size(record);
+            stream->now = time + stream->shift;
+        } else {
+            return;
         }
-        time = next_time;
+        if (stream->rows.count == PAV_BATCH_ROWS) {
+            rows_flush(stream);
+            return;
+        }
     }
-    run->next = record;
-    stream->now = time + shift;
-    rows->count = row;
-    if (row == PAV_BATCH_ROWS)
-        rows_flush(stream);
 }
 
 static void expand_row(void *context, uint32_t row, struct pav_value *values)
 {
     struct stream *stream = context;
     const struct channel *channel = stream->rows.samples[row].channel;
+    /* Rows are often taken one after another, and large samples have left the cache by now. */
+    if (row + PREFETCH_ROWS < stream->rows.count && channel->event->stacks)
+        prefetch_sample(stream->rows.samples[row + PREFETCH_ROWS].record,
+                        record_size(stream->rows.samples[row].record));
     for (uint32_t field = 0; field < channel->event->n_fields; field++)
         decode_field(stream, channel, stream->rows.samples[row].record, field, &values[field]);
 }

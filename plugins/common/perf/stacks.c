@@ -13,13 +13,27 @@ struct promise {
     _Atomic(struct pav_stack *) kept;
 };
 
-struct pav_stack *stream_stack(struct stream *stream, const struct channel *channel,
-                               const uint8_t *record)
+static struct pav_stack *stack_of(struct stream *stream, const struct channel *channel,
+                                  const uint8_t *record, bool walk_now)
 {
     struct sample sample;
     sample_parse(&sample, record, &channel->attr, &channel->layout);
     sample.capture.at_entry = channel->at_entry;
+    sample.capture.walk_now = walk_now;
     return symbols_stack(stream->symbols, &sample.capture);
+}
+
+struct pav_stack *stream_stack(struct stream *stream, const struct channel *channel,
+                               const uint8_t *record)
+{
+    return stack_of(stream, channel, record, false);
+}
+
+/* A live source has rings to empty, and no time to read binaries. */
+struct pav_stack *stream_sure_stack(struct stream *stream, const struct channel *channel,
+                                    const uint8_t *record)
+{
+    return stack_of(stream, channel, record, !stream->threads.live);
 }
 
 /* Live channels all sample the thread and the CPU. */

@@ -271,8 +271,10 @@ static void take_sample(struct stream *stream, const struct run *run)
         stacks_take_rescue(stream, channel, record);
     else if (channel->event && channel->event->rows)
         stacks_add_row(stream, channel, record);
-    if (channel->tag && stream->observer.record)
+    if (channel->tag && stream->observer.record) {
+        prefetch_sample(record + record_size(record), record_size(record));
         stream->observer.record(stream->observer.context, &moment);
+    }
 }
 
 static bool take_task(struct stream *stream, const uint8_t *record)

@@ -102,3 +102,6 @@ void stream_emit(struct stream *stream, const struct pav_event *event, int64_t t
 /* A new stack from a sample; NULL if it holds no address. */
 struct pav_stack *stream_stack(struct stream *stream, const struct channel *channel,
                                const uint8_t *record);
+/* The same, and cheaper for a stack that is all but sure to be resolved. */
+struct pav_stack *stream_sure_stack(struct stream *stream, const struct channel *channel,
+                                    const uint8_t *record);

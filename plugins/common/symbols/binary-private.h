@@ -38,6 +38,10 @@ Elf *debug_file(struct binary *binary);
 /* Opens the file of DWARF that dwz found common to several binaries, if this DWARF has one. */
 Elf *debug_file_open_shared(const struct binary *binary, Dwarf *dwarf);
 
+/* inflate.c */
+/* As dwarf_begin_elf. Adds to `buffers` what must be freed once the result has been ended. */
+Dwarf *inflate_dwarf(Elf *elf, GPtrArray *buffers);
+
 /* debug.c */
 struct scope {
     const char *symbol; /* Any of these may be unknown. */

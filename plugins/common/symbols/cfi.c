@@ -256,7 +256,8 @@ enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *
     for (unsigned i = 0; i < rule->n_saved; i++) {
         /* In an epilogue, a register that is back already has its slot below the copy. */
         const struct saved_register *saved = &rule->saved[i];
-        restored[i] = saved->number == arch->sp ? known_word(machine.cfa) : registers[saved->number];
+        restored[i] =
+            saved->number == arch->sp ? known_word(machine.cfa) : registers[saved->number];
         if (!restore(&machine, &saved->where, &restored[i]) &&
             saved->number == rule->return_register)
             return UNWIND_FAILED;
@@ -273,5 +274,5 @@ enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *
     if (!pc)
         return UNWIND_OUTERMOST;
     return pc == callee_pc && unwinder_register(unwinder, arch->sp) == callee_sp ? UNWIND_FAILED
-                                                                                : UNWIND_MOVED;
+                                                                                 : UNWIND_MOVED;
 }

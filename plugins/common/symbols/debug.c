@@ -20,6 +20,7 @@ struct debug {
     Dwarf *dwarf;
     Elf *shared_elf;
     Dwarf *shared;
+    GPtrArray *inflated; /* Sections of either file. */
     GArray *units;
     GHashTable *functions; /* A unit's Dwarf_CU to the extents of its functions. */
 };
@@ -34,6 +35,7 @@ void debug_free(struct debug *debug)
     dwarf_end(debug->dwarf);
     dwarf_end(debug->shared);
     elf_end(debug->shared_elf);
+    g_ptr_array_unref(debug->inflated);
     g_free(debug);
 }
 
@@ -43,13 +45,14 @@ Dwarf *debug_dwarf(struct binary *binary)
         return binary->debug->dwarf;
     struct debug *debug = binary->debug = g_new0(struct debug, 1);
     debug->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    debug->inflated = g_ptr_array_new_with_free_func(g_free);
 
     Elf *separate = binary_has_section(binary, ".debug_info") ? NULL : debug_file(binary);
-    debug->dwarf = dwarf_begin_elf(separate ? separate : binary->elf, DWARF_C_READ, NULL);
+    debug->dwarf = inflate_dwarf(separate ? separate : binary->elf, debug->inflated);
     if (debug->dwarf)
         debug->shared_elf = debug_file_open_shared(binary, debug->dwarf);
     if (debug->shared_elf)
-        debug->shared = dwarf_begin_elf(debug->shared_elf, DWARF_C_READ, NULL);
+        debug->shared = inflate_dwarf(debug->shared_elf, debug->inflated);
     if (debug->shared)
         dwarf_setalt(debug->dwarf, debug->shared);
     return debug->dwarf;

@@ -21,10 +21,14 @@ if libdw.found()
     'debug.c',
     'functions.c',
     'image.c',
+    'inflate.c',
     'signature.c',
   )
   # libdw itself needs the other two.
   symbols_libraries += [libdw, dependency('libelf'), dependency('zlib')]
+  if libdeflate.found()
+    symbols_libraries += libdeflate
+  endif
   if libiberty.found()
     symbols_libraries += libiberty
   endif
@@ -37,7 +41,10 @@ symbols = declare_dependency(
   link_with: static_library(
     'symbols',
     symbols_sources,
-    c_args: '-DHAVE_DEMANGLER=@0@'.format(libiberty.found().to_int()),
+    c_args: [
+      '-DHAVE_DEMANGLER=@0@'.format(libiberty.found().to_int()),
+      '-DHAVE_LIBDEFLATE=@0@'.format(libdeflate.found().to_int()),
+    ],
     dependencies: [plugin_base, symbols_libraries],
     pic: true,
   ),

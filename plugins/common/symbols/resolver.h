@@ -6,6 +6,7 @@
 
 #include "common/symbols/space.h"
 #include "common/symbols/symbols.h"
+#include "common/symbols/walks.h"
 
 struct resolver {
     GMutex lock; /* Guards all of this, and the loaded part of each module. */
@@ -20,7 +21,8 @@ struct resolver {
     kernel_namer kernel_namer; /* If set, it stands in for `kernel`. */
     void *kernel_namer_context;
     GHashTable *jit_maps; /* Pid to struct jit_map. */
-    struct walks *walks; /* Has a lock of its own. */
+    GArray *frames;       /* Of the walk in progress. */
+    struct walks *walks;  /* Has a lock of its own. */
 };
 
 /* One file, however many processes map it. */
@@ -46,6 +48,7 @@ void module_free(struct module *module);
 /* Finds and checks the file on first use. Call it with the lock held. */
 struct image *module_image(struct module *module, const struct resolver *resolver);
 
-/* Takes references to the spaces of the process and of the kernel. */
-struct pav_stack *stack_new(struct resolver *resolver, struct space *user, struct space *kernel,
-                            const struct capture *capture);
+/* Copies the capture and takes references to the spaces, unless its walk is known already. */
+struct pav_stack *stack_new(struct resolver *resolver, const struct scene *scene);
+/* Walks it now, and keeps nothing of the scene. */
+struct pav_stack *stack_walk(struct resolver *resolver, const struct scene *scene);

@@ -6,7 +6,7 @@
 struct space {
     gatomicrefcount references;
     uint64_t version; /* 0 while it is empty. */
-    GArray *regions; /* Sorted, and with no overlaps. */
+    GArray *regions;  /* Sorted, and with no overlaps. */
 };
 
 static struct space *space_of(GArray *regions)

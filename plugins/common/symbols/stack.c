@@ -6,10 +6,11 @@
 #include "common/symbols/jit.h"
 #include "common/symbols/kernel.h"
 #include "common/symbols/resolver.h"
-#include "common/symbols/walks.h"
 
 #define MAX_FRAMES 4096
-#define USUAL_FRAMES 16
+
+/* A chain may lie anywhere in a recording. */
+typedef uint64_t chain_word __attribute__((aligned(1)));
 
 struct stack {
     struct pav_stack base;
@@ -165,7 +166,7 @@ static void add_skipped_caller(struct walker *walker, uint64_t innermost, uint64
         g_array_append_val(walker->frames, frame);
 }
 
-static void follow_user_chain(struct walker *walker, const uint64_t *chain, size_t length)
+static void follow_user_chain(struct walker *walker, const chain_word *chain, size_t length)
 {
     bool mapped = add_user_frames(walker, chain[0]);
     guint without_callers = walker->frames->len;
@@ -194,10 +195,10 @@ static bool is_marker(uint64_t word)
 }
 
 /* Adds the kernel's frames, and finds the user's part of the chain. */
-static const uint64_t *follow_kernel_chain(struct walker *walker, size_t *user_length)
+static const chain_word *follow_kernel_chain(struct walker *walker, size_t *user_length)
 {
     const struct capture *capture = &walker->scene->capture;
-    const uint64_t *chain = capture->chain;
+    const chain_word *chain = capture->chain;
     uint64_t context = capture->in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
     size_t at = 0;
     for (; at < capture->chain_length; at++) {
@@ -211,14 +212,14 @@ static const uint64_t *follow_kernel_chain(struct walker *walker, size_t *user_l
     *user_length = 0;
     while (at + *user_length < capture->chain_length && !is_marker(chain[at + *user_length]))
         ++*user_length;
-    return chain + at;
+    return *user_length ? chain + at : NULL;
 }
 
 static void add_all_frames(struct walker *walker)
 {
     const struct capture *capture = &walker->scene->capture;
     size_t user_length;
-    const uint64_t *user_chain = follow_kernel_chain(walker, &user_length);
+    const chain_word *user_chain = follow_kernel_chain(walker, &user_length);
     if (!capture->chain_length && capture->ip && capture->in_kernel)
         add_kernel_frame(walker, capture->ip);
 
@@ -232,18 +233,20 @@ static void add_all_frames(struct walker *walker)
         add_user_frames(walker, capture->ip);
 }
 
-static struct pav_stack *walk_and_remember(struct resolver *resolver, const struct scene *scene)
+struct pav_stack *stack_walk(struct resolver *resolver, const struct scene *scene)
 {
+    struct pav_stack *known = walks_find(resolver->walks, resolver->arch, scene);
+    if (known)
+        return known;
+
     struct trail trail; /* Too large to clear for each walk. */
     trail.is_partial = false;
     trail.n_clues = 0;
-    struct walker walker = {
-        resolver, scene, &trail,
-        g_array_sized_new(FALSE, FALSE, sizeof(struct pav_frame), USUAL_FRAMES)};
     g_mutex_lock(&resolver->lock);
+    struct walker walker = {resolver, scene, &trail, g_array_set_size(resolver->frames, 0)};
     add_all_frames(&walker);
-    g_mutex_unlock(&resolver->lock);
     struct pav_stack *walk = walk_new(walker.frames, walker.flags, walker.note);
+    g_mutex_unlock(&resolver->lock);
     walks_add(resolver->walks, resolver->arch, scene, &trail, walk);
     return walk;
 }
@@ -251,11 +254,7 @@ static struct pav_stack *walk_and_remember(struct resolver *resolver, const stru
 static const struct pav_frames *stack_resolve(struct pav_stack *base)
 {
     struct stack *stack = (struct stack *)base;
-    struct resolver *resolver = stack->resolver;
-    /* Its like may have been walked while it waited. */
-    stack->walk = walks_find(resolver->walks, resolver->arch, &stack->scene);
-    if (!stack->walk)
-        stack->walk = walk_and_remember(resolver, &stack->scene);
+    stack->walk = stack_walk(stack->resolver, &stack->scene);
     return stack->walk->resolve(stack->walk);
 }
 
@@ -277,14 +276,13 @@ static const void *append(uint8_t **cursor, const void *data, size_t size)
     return copy;
 }
 
-struct pav_stack *stack_new(struct resolver *resolver, struct space *user, struct space *kernel,
-                            const struct capture *capture)
+struct pav_stack *stack_new(struct resolver *resolver, const struct scene *scene)
 {
-    struct pav_stack *known =
-        walks_find(resolver->walks, resolver->arch, &(struct scene){*capture, user, kernel});
+    struct pav_stack *known = walks_find(resolver->walks, resolver->arch, scene);
     if (known)
         return known;
 
+    const struct capture *capture = &scene->capture;
     size_t chain_size = capture->chain_length * sizeof(uint64_t);
     size_t registers_size =
         capture->registers ? __builtin_popcountll(capture->register_mask) * sizeof(uint64_t) : 0;
@@ -295,7 +293,7 @@ struct pav_stack *stack_new(struct resolver *resolver, struct space *user, struc
     *stack = (struct stack){
         .base = {sizeof stack->base, (uint32_t)size, stack_resolve, stack_release},
         .resolver = resolver,
-        .scene = {*capture, space_ref(user), space_ref(kernel)},
+        .scene = {*capture, space_ref(scene->user), space_ref(scene->kernel)},
     };
     uint8_t *cursor = (uint8_t *)stack->words;
     stack->scene.capture.chain = append(&cursor, capture->chain, chain_size);

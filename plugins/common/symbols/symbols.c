@@ -10,7 +10,6 @@
 #include "common/symbols/jit.h"
 #include "common/symbols/kernel.h"
 #include "common/symbols/resolver.h"
-#include "common/symbols/walks.h"
 
 /* A process's last samples can follow its exit record, so this many are remembered after it. */
 #define EXITED_KEPT 1024
@@ -66,6 +65,7 @@ struct symbols *symbols_new(const char *symfs, bool live)
     resolver->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     resolver->kernel = kernel_new();
     resolver->jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free);
+    resolver->frames = g_array_new(FALSE, FALSE, sizeof(struct pav_frame));
     resolver->walks = walks_new();
     symbols->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
@@ -81,6 +81,7 @@ void symbols_free(struct symbols *symbols)
     struct resolver *resolver = &symbols->resolver;
     g_hash_table_unref(symbols->processes);
     g_hash_table_unref(symbols->modules);
+    g_array_unref(resolver->frames);
     walks_free(resolver->walks);
     g_hash_table_unref(resolver->jit_maps);
     kernel_free(resolver->kernel);
@@ -263,5 +264,6 @@ struct pav_stack *symbols_stack(struct symbols *symbols, const struct capture *c
         if (!symbols->resolver.live || !symbols_read_process(symbols, capture->pid))
             symbols_exit(symbols, capture->pid);
     }
-    return stack_new(&symbols->resolver, process->space, symbols->kernel->space, capture);
+    struct scene scene = {*capture, process->space, symbols->kernel->space};
+    return (capture->walk_now ? stack_walk : stack_new)(&symbols->resolver, &scene);
 }

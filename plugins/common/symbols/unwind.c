@@ -98,7 +98,8 @@ enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder)
     const struct arch *arch = unwinder->arch;
     uint64_t frame = unwinder_register(unwinder, arch->fp);
     uint64_t pc;
-    if (frame < unwinder_register(unwinder, arch->sp) || !unwinder_read(unwinder, frame + sizeof pc, &pc) ||
+    if (frame < unwinder_register(unwinder, arch->sp) ||
+        !unwinder_read(unwinder, frame + sizeof pc, &pc) ||
         !unwinder_peek(unwinder, frame, &unwinder->registers[arch->fp])) {
         unwinder->ran_out = false; /* More likely, the register holds no frame pointer. */
         return UNWIND_FAILED;

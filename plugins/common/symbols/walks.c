@@ -2,14 +2,13 @@
 
 #include <string.h>
 
-enum { BUCKET_BITS = 11, WAYS = 4, LONGEST_CHAIN = 256 };
+enum { BUCKET_BITS = 11, WAYS = 4, PATIENCE = 4 * WAYS, LONGEST_CHAIN = 256 };
 
 struct walk {
     struct pav_stack base;
     gatomicrefcount references;
     struct pav_frames result;
-    GArray *frames;
-    const struct pav_frame *pointers[];
+    struct pav_frame frames[]; /* Followed by a pointer to each. */
 };
 
 /* What two scenes must share before their words are worth comparing. It has no padding. */
@@ -32,6 +31,9 @@ struct memo {
 };
 
 struct bucket {
+    /* Walks since the last one found. Where paths hardly repeat, looking is a waste, so beyond
+     * PATIENCE the bucket rests until this wraps round. */
+    _Atomic uint8_t misses;
     uint32_t hashes[WAYS];
     struct memo *memos[WAYS]; /* Newest first. */
 };
@@ -50,10 +52,8 @@ static const struct pav_frames *walk_resolve(struct pav_stack *base)
 static void walk_release(struct pav_stack *base)
 {
     struct walk *walk = (struct walk *)base;
-    if (!g_atomic_ref_count_dec(&walk->references))
-        return;
-    g_array_unref(walk->frames);
-    g_free(walk);
+    if (g_atomic_ref_count_dec(&walk->references))
+        g_free(walk);
 }
 
 static struct walk *walk_ref(struct walk *walk)
@@ -62,19 +62,20 @@ static struct walk *walk_ref(struct walk *walk)
     return walk;
 }
 
-struct pav_stack *walk_new(GArray *frames, uint32_t flags, const char *note)
+struct pav_stack *walk_new(const GArray *frames, uint32_t flags, const char *note)
 {
-    size_t size = sizeof(struct walk) + frames->len * sizeof(struct pav_frame *);
-    size_t weight = size + frames->len * sizeof(struct pav_frame);
+    size_t size = sizeof(struct walk) + frames->len * (sizeof(struct pav_frame) + sizeof(void *));
     struct walk *walk = g_malloc(size);
+    const struct pav_frame **pointers = (void *)(walk->frames + frames->len);
     *walk = (struct walk){
-        .base = {sizeof walk->base, (uint32_t)weight, walk_resolve, walk_release},
-        .result = {sizeof walk->result, flags, walk->pointers, frames->len, note},
-        .frames = frames,
+        .base = {sizeof walk->base, (uint32_t)size, walk_resolve, walk_release},
+        .result = {sizeof walk->result, flags, pointers, frames->len, note},
     };
     g_atomic_ref_count_init(&walk->references);
-    for (guint i = 0; i < frames->len; i++)
-        walk->pointers[i] = &g_array_index(frames, struct pav_frame, i);
+    for (guint i = 0; i < frames->len; i++) {
+        walk->frames[i] = g_array_index(frames, struct pav_frame, i);
+        pointers[i] = &walk->frames[i];
+    }
     return &walk->base;
 }
 
@@ -158,29 +159,36 @@ struct pav_stack *walks_find(struct walks *walks, const struct arch *arch,
 {
     struct outline outline = outline_of(scene);
     uint32_t hash = hash_scene(arch, scene);
-    const struct bucket *bucket = bucket_of(walks, hash);
+    struct bucket *bucket = bucket_of(walks, hash);
+    if (bucket->misses > PATIENCE)
+        return NULL;
     struct pav_stack *found = NULL;
     g_mutex_lock(&walks->lock);
     for (size_t way = 0; way < WAYS && bucket->memos[way] && !found; way++)
         if (bucket->hashes[way] == hash && matches(bucket->memos[way], &outline, &scene->capture))
             found = &walk_ref(bucket->memos[way]->walk)->base;
     g_mutex_unlock(&walks->lock);
+    if (found && bucket->misses > 0)
+        bucket->misses = 0;
     return found;
 }
 
 void walks_add(struct walks *walks, const struct arch *arch, const struct scene *scene,
                const struct trail *trail, struct pav_stack *walk)
 {
-    if (trail->is_partial || scene->capture.chain_length > LONGEST_CHAIN)
+    uint32_t hash = hash_scene(arch, scene);
+    struct bucket *bucket = bucket_of(walks, hash);
+    if (trail->is_partial || scene->capture.chain_length > LONGEST_CHAIN ||
+        ++bucket->misses > PATIENCE)
         return;
     size_t clues_size = trail->n_clues * sizeof(struct clue);
     size_t chain_size = scene->capture.chain_length * sizeof(uint64_t);
     struct memo *memo = g_malloc(sizeof *memo + clues_size + chain_size);
     *memo = (struct memo){outline_of(scene), walk_ref((struct walk *)walk), trail->n_clues};
-    memcpy(mempcpy(memo->clues, trail->clues, clues_size), scene->capture.chain, chain_size);
+    void *chain = mempcpy(memo->clues, trail->clues, clues_size);
+    if (chain_size)
+        memcpy(chain, scene->capture.chain, chain_size);
 
-    uint32_t hash = hash_scene(arch, scene);
-    struct bucket *bucket = bucket_of(walks, hash);
     g_mutex_lock(&walks->lock);
     struct memo *oldest = bucket->memos[WAYS - 1];
     for (size_t way = WAYS - 1; way > 0; way--) {

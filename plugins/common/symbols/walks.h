@@ -14,9 +14,9 @@ struct scene {
     struct space *kernel;
 };
 
-/* A stack that is resolved from the start, and that several rows may hold. It takes over `frames`,
+/* A stack that is resolved from the start, and that several rows may hold. It copies `frames`,
  * an array of struct pav_frame. */
-struct pav_stack *walk_new(GArray *frames, uint32_t flags, const char *note);
+struct pav_stack *walk_new(const GArray *frames, uint32_t flags, const char *note);
 
 /* Any thread may use it. */
 struct walks;

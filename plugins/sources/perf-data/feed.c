@@ -6,7 +6,7 @@
 
 enum {
     WINDOW_SIZE = 2 * 1024 * 1024,
-    MAX_RESIDENT_WINDOWS = 8,
+    MAX_RESIDENT_WINDOWS = 16,
     MIN_ROOM = 16 * 1024,
 };
 
