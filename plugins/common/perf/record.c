@@ -111,10 +111,13 @@ void sample_parse(struct sample *sample, const uint8_t *record, const struct per
                   const struct layout *layout)
 {
     uint16_t mode = record_misc(record) & PERF_RECORD_MISC_CPUMODE_MASK;
-    *sample = (struct sample){
-        .capture = {.pid = layout->pid ? (int32_t)load_u32(record + layout->pid) : 0,
-                    .ip = layout->ip ? load_u64(record + layout->ip) : 0,
-                    .in_kernel = mode == PERF_RECORD_MISC_KERNEL}};
+    /* In parts, since GCC clears the whole with an instruction that is slow to start. */
+    sample->raw = sample->stack_copy = NULL;
+    sample->raw_size = 0;
+    sample->capture =
+        (struct capture){.pid = layout->pid ? (int32_t)load_u32(record + layout->pid) : 0,
+                         .ip = layout->ip ? load_u64(record + layout->ip) : 0,
+                         .in_kernel = mode == PERF_RECORD_MISC_KERNEL};
 
     uint16_t start = layout->raw ? layout->raw : layout->fixed_size;
     struct cursor cursor = cursor_over(record + start, record_size(record) - start);
