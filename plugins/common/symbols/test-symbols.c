@@ -3,6 +3,7 @@
 
 #include "common/symbols/binary.h"
 #include "common/symbols/space.h"
+#include "common/symbols/walks.h"
 #include "harness.h"
 
 #define RULE "syscalls:sys_enter_write.count > 64KiB : Print CallStack"
@@ -230,6 +231,52 @@ static void test_overlapping_mappings(void)
     space_unref(after);
 }
 
+static bool is_remembered(struct walks *walks, const struct arch *arch, const struct scene *scene)
+{
+    struct pav_stack *walk = walks_find(walks, arch, scene);
+    if (walk)
+        walk->release(walk);
+    return walk != NULL;
+}
+
+static void test_remembered_walks(void)
+{
+    enum { TOP = 0x7000, SAVED_FRAME_POINTER = 0, RETURN_ADDRESS = 1, LOCAL = 2 };
+    const struct arch *arch = arch_by_name("x86_64");
+    uint64_t registers[ARCH_MAX_REGISTERS], memory[] = {0x7100, 0x1234, 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(registers); i++)
+        registers[i] = TOP;
+    struct capture capture = {.register_mask = arch_sample_mask(arch),
+                              .registers = registers,
+                              .memory = memory,
+                              .memory_size = sizeof memory};
+    struct scene scene = {capture, space_new(), space_new()};
+
+    struct trail trail = {0};
+    struct unwinder unwinder;
+    g_assert_true(unwinder_init(&unwinder, arch, &capture, &trail));
+    g_assert_cmpint(unwind_by_frame_pointer(&unwinder), ==, UNWIND_MOVED);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct pav_frame));
+    struct pav_stack *walk = walk_new(frames, 0, NULL);
+    struct walks *walks = walks_new();
+    walks_add(walks, arch, &scene, &trail, walk);
+    walk->release(walk);
+
+    memory[LOCAL]++;
+    memory[SAVED_FRAME_POINTER]++; /* It was restored, but never used. */
+    g_assert_true(is_remembered(walks, arch, &scene));
+    memory[RETURN_ADDRESS]++;
+    g_assert_false(is_remembered(walks, arch, &scene));
+    memory[RETURN_ADDRESS]--;
+    g_assert_true(is_remembered(walks, arch, &scene));
+    scene.user = space_map(scene.user, &(struct region){0x1000, 0x2000});
+    g_assert_false(is_remembered(walks, arch, &scene));
+
+    walks_free(walks);
+    space_unref(scene.user);
+    space_unref(scene.kernel);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -246,6 +293,7 @@ int main(int argc, char **argv)
     add_test("/symbols/no-frame-pointers", test_no_frame_pointers);
     add_test("/symbols/another-build", test_another_build);
     add_test("/symbols/replaced-with-no-build-id", test_replaced_with_no_build_id);
+    add_test("/symbols/remembered-walks", test_remembered_walks);
     add_test("/symbols/names", test_names);
     add_test("/symbols/overlapping-mappings", test_overlapping_mappings);
     return g_test_run();
