@@ -38,7 +38,7 @@ static uint32_t add_rows_like(struct selection *selection, const uint32_t *ids, 
             differences |= (ids + row)[i] ^ id;
         if (differences)
             break;
-        for (uint16_t i = 0; i < STRIDE; i++)
+        for (uint32_t i = 0; i < STRIDE; i++)
             next[i] = row + i;
     }
     for (; row < to && ids[row] == id; row++)
