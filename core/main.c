@@ -88,6 +88,10 @@ int main(int argc, char **argv)
     struct pool pool = {0};
     g_autoptr(GError) error = NULL;
     int status = perform(&pool, argc, argv, &error);
+    if (status == EXIT_FINE && fflush(stdout) != 0) {
+        set_error(&error, NULL, "cannot write to standard output: %s", g_strerror(errno));
+        status = EXIT_FAILED;
+    }
     if (error)
         say(PAV_LOG_ERROR, "%s", error->message);
     pool_clear(&pool);

@@ -155,6 +155,7 @@ static void test_discovery(void)
                     "batch (integer, at least 1, at most 1024; default 1024)");
     assert_contains(run_core("--help-plugin", "CallStack")->out, "stack (action)");
     assert_contains(run_pipeline("sources: [numbers]", "--list-events", "num*")->out, "uint, B");
+    assert_status(run_shell("pavcore --help >/dev/full"), 1);
     assert_contains(run_core("--help")->out, "--list-events [GLOB]");
 }
 
