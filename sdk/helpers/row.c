@@ -3,12 +3,14 @@
 
 #include <pavcore/helpers.h>
 
-/* Whether the field is called `name` and then its unit, as in "power [W]". */
+/* Whether the field is called `name` and then its unit, as in "power [W]" or "took (ms)". */
 static bool adds_unit(const char *field, const char *name)
 {
     size_t length = strlen(name);
-    return strncmp(field, name, length) == 0 && strncmp(field + length, " [", 2) == 0 &&
-           field[strlen(field) - 1] == ']';
+    if (strncmp(field, name, length) != 0 || field[length] != ' ')
+        return false;
+    char open = field[length + 1], close = field[strlen(field) - 1];
+    return (open == '[' && close == ']') || (open == '(' && close == ')');
 }
 
 int32_t pav_event_field(const struct pav_event *event, const char *name)

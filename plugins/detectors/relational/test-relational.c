@@ -206,6 +206,19 @@ static void test_recorded_spans(void)
     assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | span)", 2, 7);
 }
 
+static void test_baseline_of_the_first_release(void)
+{
+    if (!need_root())
+        return;
+    const char *baseline =
+        format("relational.baseline=%s", source_path("tests/sdk/v1/baseline.json"));
+    const struct outcome *outcome =
+        run_pavcore("-c", "relational", "--set", baseline, "--set", "relational.symptom=flush",
+                    "--", workload("store"), "bare", "3000");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "handle went from 1000 to 3000 calls");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -219,5 +232,6 @@ int main(int argc, char **argv)
     add_test("/relational/less-input", test_less_input);
     add_test("/relational/budget", test_budget);
     add_test("/relational/refusals", test_refusals);
+    add_test("/relational/baseline-of-the-first-release", test_baseline_of_the_first_release);
     return g_test_run();
 }

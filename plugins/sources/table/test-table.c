@@ -155,6 +155,12 @@ static void test_silent_pipe_is_a_stall(void)
     assert_status(wait_for_exit(process), 0);
 }
 
+static void test_a_rule_may_leave_out_the_unit(void)
+{
+    const struct outcome *outcome = run_table("Took (ms)\n400\n600\n", "-r", "row.Took > 0.5s");
+    g_assert_cmpuint(count_findings(outcome), ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -169,5 +175,6 @@ int main(int argc, char **argv)
     add_test("/table/files-from-a-glob", test_files_from_a_glob);
     add_test("/table/lone-row-arrives", test_lone_row_arrives);
     add_test("/table/silent-pipe-is-a-stall", test_silent_pipe_is_a_stall);
+    add_test("/table/a-rule-may-leave-out-the-unit", test_a_rule_may_leave_out_the_unit);
     return g_test_run();
 }
