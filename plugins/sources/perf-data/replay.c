@@ -21,6 +21,8 @@ enum tool_record {
 
 enum {
     MAX_TRACING_DATA = 256 * 1024 * 1024,
+    /* A perf with a CPU to itself ends a round every few records, and a batch should be fuller. */
+    WORTH_A_RELEASE = 32 * 1024,
     /* Beyond these, records stop waiting for older ones. */
     MAX_WAITING_BYTES = 512 * 1024 * 1024,
     MAX_WAITING_RUNS = 1024 * 1024,
@@ -35,6 +37,8 @@ struct replay {
     bool is_broken;   /* Nothing more can be read. */
     bool round_is_over;
     int64_t newest_of_last_round;
+    int64_t releasable; /* The time up to which records are in order; 0 once they are released. */
+    size_t scanned_since_release;
     ZSTD_DStream *inflater; /* All compressed records are parts of one zstd stream. */
     struct feed inflated;
 };
@@ -106,6 +110,14 @@ static bool is_perf_talking(const struct feed *feed)
 
 /* ---- perf's own records ---------------------------------------------------------------------- */
 
+static void release_rounds(struct replay *replay)
+{
+    if (replay->releasable != 0)
+        stream_release(replay->stream, replay->releasable);
+    replay->releasable = 0;
+    replay->scanned_since_release = 0;
+}
+
 /* perf drains each CPU's buffer once in a round, so nothing still to come is older than the newest
  * record of the round before. Taking the lesser of two keeps a damaged time from releasing all. */
 static void finish_round(struct replay *replay)
@@ -114,9 +126,11 @@ static void finish_round(struct replay *replay)
     replay->round_is_over = true;
     if (stream->newest == 0)
         return;
-    stream_release(stream, MIN(replay->newest_of_last_round, stream->newest));
+    replay->releasable = MIN(replay->newest_of_last_round, stream->newest);
     replay->newest_of_last_round = stream->newest;
     stream->newest = 0;
+    if (replay->scanned_since_release >= WORTH_A_RELEASE)
+        release_rounds(replay);
 }
 
 static void scan(struct replay *replay, struct feed *feed)
@@ -125,6 +139,7 @@ static void scan(struct replay *replay, struct feed *feed)
     size_t size = feed->left ? stream_scan(stream, feed->block, feed->next, feed->left) : 0;
     if (size > 0)
         feed_skip(feed, size);
+    replay->scanned_since_release += size;
     replay->round_is_over &= size == 0;
     if (stream->pool.bytes_in_use > MAX_WAITING_BYTES || stream->order.n_runs > MAX_WAITING_RUNS)
         stream_release(stream, INT64_MAX);
@@ -244,6 +259,7 @@ static void note_end(struct replay *replay, int64_t result)
 /* False at the end. When a pipe falls silent after a round, perf has nothing older to send. */
 static bool read_more(struct replay *replay)
 {
+    release_rounds(replay);
     int64_t result = feed_fill(replay->feed, replay->round_is_over ? IDLE_MS : -1);
     if (result == -EAGAIN) {
         replay->round_is_over = false;
