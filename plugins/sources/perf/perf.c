@@ -176,7 +176,7 @@ static const struct pav_option options[] = {
     PAV_OPTION(.name = "period", .type = PAV_OPTION_INT, .minimum = "1",
                .help = "Sample software and hardware events once in this many instead; for the "
                        "clocks, in nanoseconds."),
-    PAV_OPTION(.name = "profile-frequency", .type = PAV_OPTION_INT, .fallback = "499",
+    PAV_OPTION(.name = "profile-frequency", .type = PAV_OPTION_INT, .fallback = "249",
                .minimum = "1", .maximum = "100000",
                .help = "Samples a second of each running thread, in a profile."),
     PAV_OPTION(.name = "ring-size", .type = PAV_OPTION_SIZE, .minimum = "4KiB", .maximum = "1GiB",
