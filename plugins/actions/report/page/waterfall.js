@@ -21,7 +21,8 @@ function laneOf(timeline, [name, depth, start, duration]) {
         onclick: () => timeline.select(range),
     });
     state.watch(SHOWN, () => {
-        const [from, to] = range.map(time => Math.min(1, Math.max(0, timeline.scale().place(time))));
+        const scale = timeline.scale();
+        const [from, to] = range.map(time => Math.min(1, Math.max(0, scale.place(time))));
         bar.hidden = to === 0 || from === 1;
         bar.style.left = percent(from);
         bar.style.width = percent(to - from);
