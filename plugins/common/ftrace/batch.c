@@ -9,7 +9,7 @@ struct row {
     const uint8_t *record;
     uint32_t size;
     int32_t pid, tid, cpu;
-    char name[TASK_NAME_SIZE];
+    char comm[COMM_SIZE];
     guint chain_start, chain_length;
 };
 
@@ -57,12 +57,12 @@ static struct pav_value value_of(struct batch *batch, const struct row *row, uin
     case TASK_CPU:
         return pav_int(row->cpu);
     default:
-        return pav_text(*row->name ? row->name : NULL);
+        return pav_text(*row->comm ? row->comm : NULL);
     }
 }
 
 void batch_add(struct batch *batch, const struct kind *kind, const struct lane *lane,
-               const struct task *task)
+               const struct thread *thread)
 {
     const struct pav_event *event = kind->event;
     uint32_t size = MIN(lane->size, ARENA_SIZE);
@@ -77,12 +77,12 @@ void batch_add(struct batch *batch, const struct kind *kind, const struct lane *
         .kind = kind,
         .record = memcpy(batch->arena + batch->used, lane->data, size),
         .size = size,
-        .pid = task->pid,
-        .tid = task->tid,
+        .pid = thread->pid,
+        .tid = thread->tid,
         .cpu = lane->cpu,
         .chain_start = batch->chains->len,
     };
-    memcpy(row->name, task->name, sizeof row->name);
+    memcpy(row->comm, thread->comm, sizeof row->comm);
     batch->used += size;
     batch->times[index] = batch->ftrace->now;
     batch->ids[index] = event->id;

@@ -9,7 +9,7 @@ void batch_free(struct batch *batch);
 
 /* Adds the lane's record. */
 void batch_add(struct batch *batch, const struct kind *kind, const struct lane *lane,
-               const struct task *task);
+               const struct thread *thread);
 /* Adds to the chain of the latest row, as in struct capture. */
 void batch_extend_chain(struct batch *batch, uint64_t word);
 void batch_flush(struct batch *batch);

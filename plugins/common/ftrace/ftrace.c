@@ -14,14 +14,19 @@ enum { TID_OFFSET = 4, COMMON_SIZE = 8 };
 #define MAPS_LIFETIME (100 * PAV_MILLISECOND)
 #define MAX_TIME (INT64_MAX / 2)
 
-enum meaning { PLAIN, NEW_TASK, RENAME, EXEC, KERNEL_STACK, USER_STACK, SWITCH, N_MEANINGS };
+enum meaning { PLAIN, NEW_TASK, RENAME, EXEC, EXIT, KERNEL_STACK, USER_STACK, SWITCH, N_MEANINGS };
+
+struct ftrace_thread {
+    struct thread common;
+    int64_t maps_read; /* When its process's mappings last came from /proc; 0 if never. */
+};
 
 struct ftrace *ftrace_new(struct pav_instance *self, bool live)
 {
     struct ftrace *ftrace = g_new0(struct ftrace, 1);
     ftrace->self = self;
     ftrace->symbols = symbols_new(NULL, live);
-    tasks_init(&ftrace->tasks, live);
+    threads_init(&ftrace->threads, live, sizeof(struct ftrace_thread), g_free);
     ftrace->long_size = sizeof(long);
     ftrace->kinds = g_ptr_array_new_with_free_func(g_free);
     ftrace->lanes = g_ptr_array_new();
@@ -38,7 +43,7 @@ void ftrace_free(struct ftrace *ftrace)
     g_ptr_array_unref(ftrace->heap);
     g_ptr_array_unref(ftrace->lanes);
     g_ptr_array_unref(ftrace->kinds);
-    tasks_clear(&ftrace->tasks);
+    threads_clear(&ftrace->threads);
     symbols_free(ftrace->symbols);
     g_free(ftrace);
 }
@@ -110,16 +115,20 @@ static int64_t number_in(const struct kind *kind, const struct lane *lane, const
 
 /* ---- Threads and stacks ---------------------------------------------------------------------- */
 
+static struct ftrace_thread *thread_of(struct ftrace *ftrace, const struct lane *lane)
+{
+    return (struct ftrace_thread *)threads_get(&ftrace->threads, tid_of(ftrace, lane));
+}
+
 static void take_new_task(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
 {
-    int32_t parent = tid_of(ftrace, lane);
-    int32_t parent_pid = tasks_get(&ftrace->tasks, parent)->pid;
-    const struct task *child =
-        tasks_fork(&ftrace->tasks, parent, (int32_t)number_in(kind, lane, "pid", parent),
-                   number_in(kind, lane, "clone_flags", 0) & CLONE_THREAD);
+    struct thread parent = thread_of(ftrace, lane)->common;
+    int32_t tid = (int32_t)number_in(kind, lane, "pid", parent.tid);
+    int32_t pid = number_in(kind, lane, "clone_flags", 0) & CLONE_THREAD ? parent.pid : tid;
+    threads_fork(&ftrace->threads, parent.pid, parent.tid, pid, tid);
     /* Those that read /proc learn of the child at its first stack. */
-    if (!ftrace->reads_maps && ftrace->tasks.live)
-        symbols_fork(ftrace->symbols, parent_pid, child->pid);
+    if (!ftrace->reads_maps && ftrace->threads.live)
+        symbols_fork(ftrace->symbols, parent.pid, pid);
 }
 
 static void take_rename(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
@@ -127,31 +136,40 @@ static void take_rename(struct ftrace *ftrace, const struct kind *kind, const st
     const struct tracepoint_field *field = field_of(kind, lane, "newcomm");
     if (!field || field->shape != TRACEPOINT_ARRAY)
         return;
-    g_autofree char *name = g_strndup((const char *)lane->data + field->offset,
+    g_autofree char *comm = g_strndup((const char *)lane->data + field->offset,
                                       MIN(field->size, lane->size - field->offset));
     int32_t tid = (int32_t)number_in(kind, lane, "pid", tid_of(ftrace, lane));
-    tasks_rename(&ftrace->tasks, tasks_get(&ftrace->tasks, tid), name);
+    threads_rename(&ftrace->threads, threads_get(&ftrace->threads, tid)->pid, tid, comm, false);
 }
 
-static void follow_tasks(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
+/* The thread has its new name by now. */
+static void take_exec(struct ftrace *ftrace, const struct lane *lane)
 {
-    if (kind->meaning == NEW_TASK) {
+    struct ftrace_thread *thread = thread_of(ftrace, lane);
+    struct thread renamed = thread->common;
+    threads_rename(&ftrace->threads, renamed.pid, renamed.tid, renamed.comm, true);
+    thread->maps_read = 0;
+    ftrace->awaits_exec = false;
+}
+
+static void follow_threads(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
+{
+    if (kind->meaning == NEW_TASK)
         take_new_task(ftrace, kind, lane);
-    } else if (kind->meaning == RENAME) {
+    else if (kind->meaning == RENAME)
         take_rename(ftrace, kind, lane);
-    } else if (kind->meaning == EXEC) {
-        ftrace->awaits_exec = false;
-        tasks_get(&ftrace->tasks, tid_of(ftrace, lane))->maps_read = 0;
-    }
+    else if (kind->meaning == EXEC)
+        take_exec(ftrace, lane);
+    else if (kind->meaning == EXIT)
+        threads_exit(&ftrace->threads, tid_of(ftrace, lane));
 }
 
-static void refresh_maps(struct ftrace *ftrace, int32_t tid)
+static void refresh_maps(struct ftrace *ftrace, struct ftrace_thread *thread)
 {
-    struct task *task = tasks_get(&ftrace->tasks, tid);
-    if (!ftrace->reads_maps || (task->maps_read && ftrace->now - task->maps_read < MAPS_LIFETIME))
+    if (thread->maps_read && ftrace->now - thread->maps_read < MAPS_LIFETIME)
         return;
-    task->maps_read = ftrace->now;
-    symbols_read_process(ftrace->symbols, task->pid);
+    thread->maps_read = ftrace->now;
+    symbols_read_process(ftrace->symbols, thread->common.pid);
 }
 
 /* A kernel stack is declared to have eight entries, and is as long as its record. */
@@ -173,8 +191,8 @@ static void take_stack(struct ftrace *ftrace, const struct kind *kind, const str
             break;
         batch_extend_chain(ftrace->batch, address);
     }
-    if (kind->meaning == USER_STACK)
-        refresh_maps(ftrace, tid_of(ftrace, lane));
+    if (kind->meaning == USER_STACK && ftrace->reads_maps)
+        refresh_maps(ftrace, thread_of(ftrace, lane));
 }
 
 /* Takes the stack records that follow a row in its lane. Returns whether the lane has more. */
@@ -194,14 +212,16 @@ static bool take_stacks(struct ftrace *ftrace, struct lane *lane, int32_t tid)
 /* ---- Taking records in turn ------------------------------------------------------------------ */
 
 static bool is_row(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane,
-                   const struct task *task)
+                   const struct thread *thread)
 {
+    /* Live, the kernel has done the choosing, except that it adds the switches to a thread. */
+    bool is_chosen = ftrace->threads.live && kind->meaning != SWITCH;
+    if (!is_chosen && !threads_is_selected(&ftrace->threads, thread->pid))
+        return false;
+    ftrace->saw_selected = true;
     if (!kind->event || !kind->event->rows || ftrace->awaits_exec)
         return false;
-    /* Live, the kernel has done the choosing, except that it adds the switches to a thread. */
-    if (!task->followed && (!ftrace->tasks.live || kind->meaning == SWITCH))
-        return false;
-    return !kind->admits || kind->admits(kind->context, task->tid, lane->data, lane->size);
+    return !kind->admits || kind->admits(kind->context, thread->tid, lane->data, lane->size);
 }
 
 static void report_loss(struct ftrace *ftrace, struct lane *lane)
@@ -233,12 +253,12 @@ static bool take_record(struct ftrace *ftrace, struct lane *lane)
     }
     kind->n_seen++;
     if (G_UNLIKELY(kind->meaning != PLAIN))
-        follow_tasks(ftrace, kind, lane);
-    const struct task *task = tasks_get(&ftrace->tasks, tid_of(ftrace, lane));
-    if (!is_row(ftrace, kind, lane, task))
+        follow_threads(ftrace, kind, lane);
+    const struct thread *thread = &thread_of(ftrace, lane)->common;
+    if (!is_row(ftrace, kind, lane, thread))
         return lane->pull(lane);
-    batch_add(ftrace->batch, kind, lane, task);
-    return kind->event->stacks ? take_stacks(ftrace, lane, task->tid) : lane->pull(lane);
+    batch_add(ftrace->batch, kind, lane, thread);
+    return kind->event->stacks ? take_stacks(ftrace, lane, thread->tid) : lane->pull(lane);
 }
 
 static void sink(GPtrArray *heap, guint at)
@@ -279,7 +299,7 @@ int32_t ftrace_release(struct ftrace *ftrace, int64_t horizon)
     int64_t first;
     ftrace_peek(ftrace, &first);
     /* A live source emits what it has captured, even when the run is ending. */
-    while (heap->len && (ftrace->status == PAV_OK || ftrace->tasks.live)) {
+    while (heap->len && (ftrace->status == PAV_OK || ftrace->threads.live)) {
         struct lane *lane = heap->pdata[0];
         if (lane->time > horizon)
             break;

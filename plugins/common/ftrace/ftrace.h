@@ -2,8 +2,8 @@
  * It merges the buffers by time, follows threads, and joins stack records to their events. */
 #pragma once
 
-#include "common/ftrace/tasks.h"
 #include "common/symbols/symbols.h"
+#include "common/threads/threads.h"
 #include "common/tracepoints/tracepoint.h"
 
 /* An unsigned number of 1, 2, 4 or 8 bytes. */
@@ -45,7 +45,7 @@ struct kind {
 struct ftrace {
     struct pav_instance *self;
     struct symbols *symbols;
-    struct tasks tasks;
+    struct threads threads;
 
     /* The source may set these before the first record. */
     bool swapped;       /* The records are in the other byte order. */
@@ -61,6 +61,7 @@ struct ftrace {
     int32_t status; /* PAV_OK, until the core says otherwise. */
     int64_t now;
     uint64_t bad_records; /* Records that were too short, or of no known type. */
+    bool saw_selected;    /* Whether any record was of a process that `threads` selects. */
 
     /* The rest is private. */
     GPtrArray *kinds; /* By id. */
@@ -76,7 +77,8 @@ struct ftrace *ftrace_new(struct pav_instance *self, bool live);
 void ftrace_free(struct ftrace *ftrace);
 
 /* The events that it needs to follow threads, and the records that hold stacks. */
-#define FTRACE_TASK_EVENTS "task:task_newtask", "task:task_rename", "sched:sched_process_exec"
+#define FTRACE_TASK_EVENTS                                                                         \
+    "task:task_newtask", "task:task_rename", "sched:sched_process_exec", "sched:sched_process_exit"
 #define FTRACE_STACK_EVENTS "ftrace:kernel_stack", "ftrace:user_stack"
 
 /* Returns the kind that has the tracepoint's id, new or not; NULL if the id is impossible. */

@@ -1,9 +1,9 @@
 common_ftrace = declare_dependency(
   link_with: static_library(
     'ftrace',
-    files('batch.c', 'ftrace.c', 'page.c', 'tasks.c'),
-    dependencies: [plugin_base, symbols, common_tracepoints],
+    files('batch.c', 'ftrace.c', 'page.c'),
+    dependencies: [plugin_base, symbols, common_threads, common_tracepoints],
     pic: true,
   ),
-  dependencies: [symbols, common_tracepoints],
+  dependencies: [symbols, common_threads, common_tracepoints],
 )

@@ -1,4 +1,4 @@
-common_perf_needs = [common_tracepoints, symbols]
+common_perf_needs = [common_threads, common_tracepoints, symbols]
 common_perf = declare_dependency(
   link_with: static_library(
     'perf',
@@ -13,7 +13,6 @@ common_perf = declare_dependency(
       'rows.c',
       'stacks.c',
       'stream.c',
-      'threads.c',
     ),
     dependencies: [plugin_base, common_perf_needs],
     pic: true,

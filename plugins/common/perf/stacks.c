@@ -101,7 +101,7 @@ void stacks_add_row(struct stream *stream, struct channel *channel, const uint8_
     if (channel->admits && is_bookkeeping(channel, record))
         return;
     if (channel->opens_call || channel->closes_call) {
-        struct thread *thread = threads_get(&stream->threads, tid_of(channel, record));
+        struct stream_thread *thread = stream_thread(stream, tid_of(channel, record));
         stacks_close_call(thread);
         if (channel->opens_call && !twin)
             thread->call.row = rows_serial(&stream->rows, stream->rows.count);
@@ -134,7 +134,7 @@ struct pav_stack *stacks_promise(struct stream *stream, const struct channel *ch
     struct promise *promise = g_atomic_rc_box_new0(struct promise);
     promise->stack = (struct pav_stack){
         .size = sizeof promise->stack, .resolve = resolve_promise, .release = release_promise};
-    struct thread *thread = threads_get(&stream->threads, tid_of(channel, record));
+    struct stream_thread *thread = stream_thread(stream, tid_of(channel, record));
     if (thread->call.row == serial)
         thread->call.promises =
             g_slist_prepend(thread->call.promises, g_atomic_rc_box_acquire(promise));
@@ -143,7 +143,7 @@ struct pav_stack *stacks_promise(struct stream *stream, const struct channel *ch
 
 void stacks_take_rescue(struct stream *stream, const struct channel *rescue, const uint8_t *record)
 {
-    struct thread *thread = threads_get(&stream->threads, tid_of(rescue, record));
+    struct stream_thread *thread = stream_thread(stream, tid_of(rescue, record));
     if (thread->call.row <= stream->void_row)
         return;
     rows_flush(stream); /* Whoever wants the entry's stack asks for it now. */
@@ -152,7 +152,7 @@ void stacks_take_rescue(struct stream *stream, const struct channel *rescue, con
     stacks_close_call(thread);
 }
 
-void stacks_close_call(struct thread *thread)
+void stacks_close_call(struct stream_thread *thread)
 {
     thread->call.row = 0;
     while (thread->call.promises) {

@@ -14,4 +14,4 @@ void stacks_add_row(struct stream *stream, struct channel *channel, const uint8_
 struct pav_stack *stacks_promise(struct stream *stream, const struct channel *channel,
                                  const uint8_t *record, uint64_t serial);
 void stacks_take_rescue(struct stream *stream, const struct channel *rescue, const uint8_t *record);
-void stacks_close_call(struct thread *thread);
+void stacks_close_call(struct stream_thread *thread);

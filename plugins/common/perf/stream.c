@@ -7,6 +7,12 @@
  * dropped, open pairs are voided this often, since their ends may be among those. */
 #define VOID_INTERVAL (20 * PAV_MICROSECOND)
 
+static void free_thread(void *thread)
+{
+    stacks_close_call(thread);
+    g_free(thread);
+}
+
 struct stream *stream_new(struct pav_instance *self, const char *symfs, bool live)
 {
     struct stream *stream = g_new0(struct stream, 1);
@@ -15,7 +21,7 @@ struct stream *stream_new(struct pav_instance *self, const char *symfs, bool liv
     stream->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     stream->next_check = INT64_MIN;
     channels_init(&stream->channels);
-    threads_init(&stream->threads, live);
+    threads_init(&stream->threads, live, sizeof(struct stream_thread), free_thread);
     rows_init(&stream->rows, self);
     return stream;
 }
@@ -228,12 +234,12 @@ static bool is_left_out(struct stream *stream, const struct origin *origin, int3
 {
     if ((pid == stream->ignored_pid && pid != 0) || !threads_is_selected(&stream->threads, pid))
         return true;
-    if (stream->ignores_children && threads_get(&stream->threads, tid)->ignored)
+    if (stream->ignores_children && stream_thread(stream, tid)->ignored)
         return true;
     stream->saw_selected = true;
     if (origin->attachment == 0)
         return false;
-    struct thread *thread = threads_get(&stream->threads, tid);
+    struct stream_thread *thread = stream_thread(stream, tid);
     thread->attachment = MAX(thread->attachment, origin->attachment);
     return origin->attachment < thread->attachment;
 }
@@ -283,15 +289,15 @@ static bool take_task(struct stream *stream, const uint8_t *record)
     if (!task_record_parse(&task, record))
         return false;
     if (record_type(record) == PERF_RECORD_EXIT) {
-        threads_exit(&stream->threads, &task);
+        threads_exit(&stream->threads, task.tid);
         if (task.pid == task.tid)
             symbols_exit(stream->symbols, task.pid);
         return true;
     }
-    threads_fork(&stream->threads, &task);
+    threads_fork(&stream->threads, task.parent_pid, task.parent_tid, task.pid, task.tid);
     if ((stream->ignored_pid && task.parent_pid == stream->ignored_pid) ||
-        threads_get(&stream->threads, task.parent_tid)->ignored)
-        stream->ignores_children = threads_get(&stream->threads, task.tid)->ignored = true;
+        stream_thread(stream, task.parent_tid)->ignored)
+        stream->ignores_children = stream_thread(stream, task.tid)->ignored = true;
     /* perf makes up such a FORK for a process that was there already, with mappings of its own. */
     if (!(record_misc(record) & PERF_RECORD_MISC_FORK_EXEC))
         symbols_fork(stream->symbols, task.parent_pid, task.pid);
@@ -304,7 +310,7 @@ static bool take_comm(struct stream *stream, const uint8_t *record)
     if (!comm_record_parse(&comm, record))
         return false;
     bool is_exec = record_misc(record) & PERF_RECORD_MISC_COMM_EXEC;
-    threads_rename(&stream->threads, &comm, is_exec);
+    threads_rename(&stream->threads, comm.pid, comm.tid, comm.comm, is_exec);
     if (is_exec)
         symbols_exec(stream->symbols, comm.pid);
     return true;

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "channel.h"
+#include "common/threads/threads.h"
 #include "order.h"
 #include "rows.h"
-#include "threads.h"
 
 /* A record at its turn, as an observer sees it. */
 struct moment {
@@ -26,6 +26,19 @@ struct observer {
     void (*record)(void *context, const struct moment *moment);
     /* All records up to `time` have been taken; with `last`, all that there are. May be NULL. */
     void (*reach)(void *context, int64_t time, bool last);
+};
+
+/* What the stream knows of a thread. */
+struct stream_thread {
+    struct thread common;
+    bool ignored; /* It descends from the stream's `ignored_pid`, as a metric's command does. */
+    uint32_t attachment; /* The highest that it has reported through; see struct origin. */
+
+    /* The system call that it is in, while that has no stack; see stacks.c. */
+    struct {
+        uint64_t row; /* The serial number of the entry's row; 0 if there is no such call. */
+        GSList *promises;
+    } call;
 };
 
 /* A time in which one CPU's records may be missing. */
@@ -74,6 +87,12 @@ struct stream {
     int64_t next_check; /* When the start, or a gap, next needs attention. */
     uint64_t void_row;  /* Calls that opened up to this row may have ended unseen. */
 };
+
+/* As threads_get. */
+static inline struct stream_thread *stream_thread(struct stream *stream, int32_t tid)
+{
+    return (struct stream_thread *)threads_get(&stream->threads, tid);
+}
 
 /* `symfs` and `live` are as for symbols_new. */
 struct stream *stream_new(struct pav_instance *self, const char *symfs, bool live);

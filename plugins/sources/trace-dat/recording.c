@@ -111,11 +111,10 @@ static void describe_machine(struct recording *recording)
     ftrace->long_size = tep_get_header_page_size(tep) == sizeof(uint32_t) ? 4 : 8;
     ftrace->discover = discover;
     ftrace->context = recording;
-    ftrace->tasks.recorded_name = thread_name;
-    ftrace->tasks.context = tep;
-    ftrace->tasks.selective = run->target == PAV_TARGET_PROCESS;
-    ftrace->tasks.wanted_pid = run->pid;
-    ftrace->tasks.wanted_name = run->process_name;
+    ftrace->threads.recorded_name = thread_name;
+    ftrace->threads.context = tep;
+    if (run->target == PAV_TARGET_PROCESS)
+        threads_select(&ftrace->threads, run->pid, run->process_name);
     symbols_set_host(ftrace->symbols, "", "");
     symbols_set_kernel_namer(ftrace->symbols, kernel_function, tep);
 }
@@ -288,7 +287,7 @@ static void report_problems(struct recording *recording)
                 ftrace->bad_records);
     pav_count(self->host->counter(self, "bad-records"), ftrace->bad_records);
 
-    if (ftrace->tasks.selective && !ftrace->tasks.any_followed)
+    if (ftrace->threads.selected && !ftrace->saw_selected)
         pav_log(self, PAV_LOG_WARNING, "%s has no events of the process that -p names",
                 recording->name);
     for (guint i = 0; i < recording->formats->len; i++) {

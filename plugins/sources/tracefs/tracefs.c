@@ -59,7 +59,8 @@ static bool follow_process(struct source *source, int32_t pid, GError **error)
     if (!instance_list_process(&source->instance, "set_event_pid", pid, tids, error))
         return false;
     for (guint i = 0; i < tids->len; i++)
-        tasks_get(&source->ftrace->tasks, g_array_index(tids, int32_t, i))->followed = true;
+        threads_look_up(&source->ftrace->threads, g_array_index(tids, int32_t, i))->pid = pid;
+    threads_select_family(&source->ftrace->threads, pid);
     if (source->events.needs_stacks)
         symbols_read_process(source->ftrace->symbols, pid);
     return instance_write(&source->instance, "tracing_on", "1", error);
@@ -84,7 +85,6 @@ static bool follow_target(struct pav_instance *self, GError **error)
     struct source *source = self->state;
     struct ftrace *ftrace = source->ftrace;
     const struct pav_run *run = self->run;
-    ftrace->tasks.selective = run->target != PAV_TARGET_MACHINE;
     ftrace->awaits_exec = run->target == PAV_TARGET_COMMAND;
     if (run->target == PAV_TARGET_COMMAND && source->events.needs_stacks)
         source->mapping_lanes = mappings_follow(ftrace, run->pid);
