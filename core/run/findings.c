@@ -10,9 +10,8 @@ enum { MOST_WAITING = 4096 };
 
 static struct result *result_new(struct instance *detector)
 {
-    struct result *result = g_new0(struct result, 1);
-    result->references = 1;
-    result->detector = detector;
+    struct result *result = g_new(struct result, 1);
+    *result = (struct result){.references = 1, .detector = detector};
     return result;
 }
 
@@ -110,9 +109,19 @@ static int compare_times(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
+static void sort_by_time(GPtrArray *results)
+{
+    for (guint i = 1; i < results->len; i++) {
+        if (compare_times(&results->pdata[i - 1], &results->pdata[i]) > 0) {
+            g_ptr_array_sort(results, compare_times);
+            return;
+        }
+    }
+}
+
 void findings_flush(struct graph *graph)
 {
-    g_ptr_array_sort(graph->reported, compare_times);
+    sort_by_time(graph->reported);
     const struct instance *stopper = NULL;
     int64_t stop_time = 0;
     FOR_EACH (struct result, result, graph->reported) {

@@ -28,13 +28,16 @@ struct queue {
     GArray *staged; /* Under the stream's lock, like the next. */
     size_t staged_weight;
     atomic_size_t weight; /* Of what has been handed over and not yet handled. */
+    atomic_bool has_spent;
 
     GMutex lock;
     GCond changed;
     GArray *handed_over;
+    GArray *spent; /* Handled, but not yet released. */
     bool closed;
 
     /* The action's own. */
+    GArray *in_hand;
     gint64 next_tick;
     unsigned hangups;
 };
@@ -47,6 +50,20 @@ static void release(const struct item *item)
         g_free(item->loss);
     else
         result_unref(item->result);
+}
+
+static void release_all(GArray *items)
+{
+    for (guint i = 0; i < items->len; i++)
+        release(&g_array_index(items, struct item, i));
+    g_array_set_size(items, 0);
+}
+
+static void swap(GArray **a, GArray **b)
+{
+    GArray *first = *a;
+    *a = *b;
+    *b = first;
 }
 
 static void handle(struct instance *action, const struct item *item)
@@ -63,7 +80,6 @@ static void handle(struct instance *action, const struct item *item)
     else
         instance_tell(action, lost, item->loss);
     instance_supervise(action, status);
-    release(item);
 }
 
 static void tick(struct instance *action)
@@ -78,22 +94,29 @@ static void tick(struct instance *action)
     queue->next_tick = g_get_monotonic_time() + TICK_INTERVAL;
 }
 
+/* The stream's side made the items, and frees them too: if this thread did, the two would spend a
+ * third of their time contending for the allocator's lock. */
+static void hand_back(struct queue *queue, const struct item *items, guint count)
+{
+    size_t weight = 0;
+    for (guint i = 0; i < count; i++)
+        weight += items[i].weight;
+    LOCK_SCOPE(&queue->lock);
+    g_array_append_vals(queue->spent, items, count);
+    queue->has_spent = true;
+    queue->weight -= weight;
+    g_cond_broadcast(&queue->changed);
+}
+
 static void handle_all(struct instance *action, GArray *items)
 {
-    struct queue *queue = action->queue;
-    size_t freed = 0;
-    for (guint i = 0; i < items->len; i++) {
-        const struct item *item = &g_array_index(items, struct item, i);
-        freed += item->weight;
-        handle(action, item);
-        if ((i + 1) % ITEMS_BETWEEN_RECKONINGS != 0 && i + 1 < items->len)
-            continue;
-        g_mutex_lock(&queue->lock);
-        queue->weight -= freed;
-        g_cond_broadcast(&queue->changed);
-        g_mutex_unlock(&queue->lock);
-        freed = 0;
-        if (g_get_monotonic_time() >= queue->next_tick)
+    for (guint done = 0, count; done < items->len; done += count) {
+        const struct item *first = &g_array_index(items, struct item, done);
+        count = MIN(items->len - done, ITEMS_BETWEEN_RECKONINGS);
+        for (guint i = 0; i < count; i++)
+            handle(action, first + i);
+        hand_back(action->queue, first, count);
+        if (g_get_monotonic_time() >= action->queue->next_tick)
             tick(action);
     }
     g_array_set_size(items, 0);
@@ -103,20 +126,17 @@ static void *work(void *pointer)
 {
     struct instance *action = pointer;
     struct queue *queue = action->queue;
-    g_autoptr(GArray) spare = g_array_new(FALSE, FALSE, sizeof(struct item));
     for (bool closed = false; !closed;) {
         g_mutex_lock(&queue->lock);
         if (queue->handed_over->len == 0 && !queue->closed)
             g_cond_wait_until(&queue->changed, &queue->lock, queue->next_tick);
-        GArray *items = queue->handed_over;
-        queue->handed_over = spare;
-        spare = items;
+        swap(&queue->in_hand, &queue->handed_over);
         closed = queue->closed;
         g_mutex_unlock(&queue->lock);
 
         if (signals_hangups() != queue->hangups)
             tick(action);
-        handle_all(action, items);
+        handle_all(action, queue->in_hand);
         if (queue->weight == 0)
             tick(action);
     }
@@ -135,7 +155,9 @@ void queue_start(struct instance *action)
     queue->capacity =
         action->graph->run.flags & PAV_RUN_LIVE ? CAPACITY_IF_DROPPING : CAPACITY_IF_WAITING;
     queue->staged = pool_array(pool, sizeof(struct item));
-    queue->handed_over = g_array_new(FALSE, FALSE, sizeof(struct item));
+    queue->handed_over = pool_array(pool, sizeof(struct item));
+    queue->in_hand = pool_array(pool, sizeof(struct item));
+    queue->spent = pool_array(pool, sizeof(struct item));
     queue->thread = g_thread_new(action->plugin->name, work, action);
 }
 
@@ -157,40 +179,47 @@ void queue_join(struct instance *action)
 {
     if (action->queue) {
         g_thread_join(action->queue->thread);
-        g_array_unref(action->queue->handed_over);
+        release_all(action->queue->spent);
+    }
+}
+
+/* Losses are never dropped, so they have to add up while the action is stuck. */
+static void hand_over(GArray *items, const struct item *item)
+{
+    struct item *last = items->len ? &g_array_index(items, struct item, items->len - 1) : NULL;
+    if (item->type == ITEM_LOSS && last && last->type == ITEM_LOSS) {
+        last->loss->events += item->loss->events;
+        last->loss->findings += item->loss->findings;
+        release(item);
+    } else {
+        g_array_append_val(items, *item);
     }
 }
 
 void queue_wake(struct instance *action)
 {
     struct queue *queue = action->queue;
-    if (!queue || queue->staged->len == 0)
+    if (!queue || (queue->staged->len == 0 && !queue->has_spent))
         return;
     g_mutex_lock(&queue->lock);
-    for (guint i = 0; i < queue->staged->len; i++) {
-        const struct item *item = &g_array_index(queue->staged, struct item, i);
-        GArray *items = queue->handed_over;
-        struct item *last = items->len ? &g_array_index(items, struct item, items->len - 1) : NULL;
-        /* Losses are never dropped, so they have to add up while the action is stuck. */
-        if (item->type == ITEM_LOSS && last && last->type == ITEM_LOSS) {
-            last->loss->events += item->loss->events;
-            last->loss->findings += item->loss->findings;
-            release(item);
-        } else {
-            g_array_append_val(items, *item);
-        }
-    }
+    for (guint i = 0; i < queue->staged->len; i++)
+        hand_over(queue->handed_over, &g_array_index(queue->staged, struct item, i));
+    if (queue->staged->len > 0)
+        g_cond_broadcast(&queue->changed);
     queue->weight += queue->staged_weight;
-    g_cond_broadcast(&queue->changed);
-    g_mutex_unlock(&queue->lock);
-    g_array_set_size(queue->staged, 0);
     queue->staged_weight = 0;
+    g_array_set_size(queue->staged, 0);
+    swap(&queue->staged, &queue->spent); /* So as to release them outside the lock. */
+    queue->has_spent = false;
+    g_mutex_unlock(&queue->lock);
+    release_all(queue->staged);
 }
 
 static void add(struct instance *action, struct item item)
 {
     if (!action->queue) {
         handle(action, &item);
+        release(&item);
         return;
     }
     g_array_append_val(action->queue->staged, item);
