@@ -130,9 +130,7 @@ static void describe_instance(const struct instance *instance)
 
 void describe_plan(const struct graph *graph)
 {
-    const GPtrArray *lists[] = {graph->sources, graph->detectors, graph->actions};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        FOR_EACH (const struct instance, instance, lists[i])
-            if (!instance->tentative)
-                describe_instance(instance);
+    g_autoptr(GPtrArray) instances = graph_instances(graph);
+    FOR_EACH (const struct instance, instance, instances)
+        describe_instance(instance);
 }

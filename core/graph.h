@@ -157,6 +157,14 @@ struct link {
     GPtrArray *bindings;
 };
 
+struct graph *graph_new(struct pool *pool, struct pipeline *pipeline, struct loader *loader);
+/* Destroys the instances. The memory is the pool's. */
+void graph_destroy(struct graph *graph);
+/* A new list of those that take part in the run: sources, then detectors, then actions. */
+GPtrArray *graph_instances(const struct graph *graph);
+/* Asks the sources to stop. `reason` may be NULL. From any thread. */
+void graph_stop(struct graph *graph, const char *reason);
+
 static inline struct instance *instance_of(struct pav_instance *self)
 {
     return (struct instance *)self;
@@ -165,6 +173,12 @@ static inline struct instance *instance_of(struct pav_instance *self)
 static inline uint32_t instance_kind(const struct instance *instance)
 {
     return instance->plugin->api.kind;
+}
+
+/* The key of its owner's entry that names it. */
+static inline const char *input_key(const struct input *input)
+{
+    return instance_kind(input->owner) == PAV_ACTION ? "events" : "event";
 }
 
 static inline bool input_has_stacks(const struct input *input)

@@ -1,7 +1,9 @@
 /* The table of services that plugins call. */
 #include "instance.h"
 #include "plan/files.h"
+#include "plan/inputs.h"
 #include "plan/wiring.h"
+#include "run/counters.h"
 #include "run/dispatch.h"
 #include "run/findings.h"
 #include "run/groups.h"

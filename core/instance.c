@@ -2,11 +2,8 @@
 
 #include "config/options.h"
 #include "message.h"
+#include "run/counters.h"
 #include "run/signals.h"
-
-#include <sys/eventfd.h>
-
-enum { MAX_HISTORY = 10000 };
 
 static bool read_options(struct instance *instance, GError **error)
 {
@@ -86,13 +83,7 @@ void instance_destroy(struct instance *instance)
     g_free(instance->failure);
     FOR_EACH (char, note, instance->plan_notes)
         g_free(note);
-    g_mutex_lock(&instance->graph->notes_lock);
-    FOR_EACH (struct counter, counter, instance->counters) {
-        g_free(counter->name);
-        g_free(counter);
-    }
-    g_ptr_array_set_size(instance->counters, 0);
-    g_mutex_unlock(&instance->graph->notes_lock);
+    counters_clear(instance);
 }
 
 const struct plugin *instance_enter(struct instance *instance)
@@ -115,9 +106,7 @@ int32_t instance_leave(struct instance *instance, const struct plugin *outer, in
 static const char *place_of_key(const struct instance *instance, const char *key)
 {
     const struct node *node = key ? node_get(instance->keys, key) : NULL;
-    const char *place = (node ? node : instance->keys)->place;
-    /* The rule's own text says more than "-r". */
-    return g_strcmp0(place, "-r") == 0 ? NULL : place;
+    return (node ? node : instance->keys)->place;
 }
 
 void instance_error(const struct instance *instance, const char *key, GError **error,
@@ -167,15 +156,6 @@ void instance_supervise(struct instance *instance, int32_t status)
         graph_stop(graph, NULL);
 }
 
-void graph_stop(struct graph *graph, const char *reason)
-{
-    LOCK_SCOPE(&graph->notes_lock);
-    if (atomic_exchange(&graph->stopping, true))
-        return;
-    graph->stop_reason = g_strdup(reason);
-    eventfd_write(graph->run.stop_fd, 1);
-}
-
 void host_stop(struct pav_instance *self, const char *reason)
 {
     struct instance *instance = instance_of(self);
@@ -212,62 +192,4 @@ const struct pav_value *host_option(struct pav_instance *self, const char *name,
 {
     GArray *values = g_hash_table_lookup(instance_of(self)->options, name);
     return values && index < values->len ? &g_array_index(values, struct pav_value, index) : NULL;
-}
-
-uint64_t *host_counter(struct pav_instance *self, const char *name)
-{
-    struct instance *instance = instance_of(self);
-    LOCK_SCOPE(&instance->graph->notes_lock);
-    FOR_EACH (struct counter, counter, instance->counters)
-        if (strcmp(counter->name, name) == 0)
-            return &counter->value;
-    struct counter *counter = g_new0(struct counter, 1);
-    counter->name = g_strdup(name);
-    g_ptr_array_add(instance->counters, counter);
-    return &counter->value;
-}
-
-static void visit_counters(struct instance *instance, pav_counter_visitor visit, void *context)
-{
-    const struct {
-        uint32_t kind;
-        const char *name;
-        const uint64_t *value;
-    } own[] = {
-        {PAV_SOURCE, "seen", &instance->seen},
-        {PAV_SOURCE, "lost", &instance->lost},
-        {PAV_DETECTOR, "findings", &instance->findings},
-        {PAV_ACTION, "overflowed", &instance->dropped},
-    };
-    const char *name = instance->self.name;
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-        if (own[i].kind == instance_kind(instance))
-            visit(context, name, own[i].name, __atomic_load_n(own[i].value, __ATOMIC_RELAXED));
-
-    /* A copy, so that the visitor may call the services. */
-    g_mutex_lock(&instance->graph->notes_lock);
-    g_autoptr(GPtrArray) counters = g_ptr_array_copy(instance->counters, NULL, NULL);
-    g_mutex_unlock(&instance->graph->notes_lock);
-    FOR_EACH (const struct counter, counter, counters)
-        visit(context, name, counter->name, __atomic_load_n(&counter->value, __ATOMIC_RELAXED));
-}
-
-void host_each_counter(struct pav_instance *self, pav_counter_visitor visit, void *context)
-{
-    const struct graph *graph = instance_of(self)->graph;
-    const GPtrArray *lists[] = {graph->sources, graph->detectors, graph->actions};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        FOR_EACH (struct instance, instance, lists[i])
-            if (!instance->tentative)
-                visit_counters(instance, visit, context);
-}
-
-void host_need_stacks(struct pav_instance *self)
-{
-    instance_of(self)->needs_stacks = true;
-}
-
-void host_need_history(struct pav_instance *self, uint32_t points)
-{
-    instance_of(self)->needs_history = MIN(points, MAX_HISTORY);
 }

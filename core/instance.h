@@ -3,11 +3,6 @@
 
 #include "graph.h"
 
-struct counter {
-    char *name;
-    uint64_t value;
-};
-
 /* Checks `keys` against the plugin's options and adds the instance to the graph. */
 struct instance *instance_new(struct graph *graph, const struct plugin *plugin, const char *name,
                               const struct node *keys, GError **error);
@@ -46,16 +41,9 @@ PAV_PRINTF(4)
 void instance_error(const struct instance *instance, const char *key, GError **error,
                     const char *format, ...);
 
-/* Asks the sources to stop. `reason` may be NULL. From any thread. */
-void graph_stop(struct graph *graph, const char *reason);
-
 void host_fail(struct pav_instance *self, const char *option, const char *message);
 void host_log(struct pav_instance *self, uint32_t level, const char *message);
 const struct pav_value *host_option(struct pav_instance *self, const char *name, uint32_t index);
-uint64_t *host_counter(struct pav_instance *self, const char *name);
-void host_each_counter(struct pav_instance *self, pav_counter_visitor visit, void *context);
 void host_stop(struct pav_instance *self, const char *reason);
-void host_need_stacks(struct pav_instance *self);
-void host_need_history(struct pav_instance *self, uint32_t points);
 
 extern const struct pav_host host;

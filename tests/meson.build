@@ -48,8 +48,5 @@ foreach suite : tests
   endif
 endforeach
 
-# core/meson.build links it where it is needed; this is for the linter.
-static_library('tsan-glib', 'tsan/glib.c', dependencies: glib, build_by_default: false)
-
 # Never built here, but so known to the linter.
 static_library('tsan-shim', tsan_shim, dependencies: glib, build_by_default: false)

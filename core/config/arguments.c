@@ -143,7 +143,8 @@ static bool apply_flag(struct parser *parser, int code, char *value)
     struct arguments *arguments = parser->arguments;
     switch (code) {
     case 'r':
-        return pipeline_add_rules(arguments->pipeline, node_new_text(parser->pool, value, "-r"),
+        /* Messages quote the rule, which says more than any place would. */
+        return pipeline_add_rules(arguments->pipeline, node_new_text(parser->pool, value, NULL),
                                   parser->error);
     case FLAG_RULES:
         return add_rules_file(parser, value);
@@ -246,9 +247,9 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
 
 static bool set_command(struct parser *parser, char **words)
 {
-    struct node *command = node_new(parser->pool, NODE_LIST, "--");
+    struct node *command = node_new(parser->pool, NODE_LIST, NULL);
     for (; *words; words++)
-        g_ptr_array_add(command->items, node_new_text(parser->pool, *words, "--"));
+        g_ptr_array_add(command->items, node_new_text(parser->pool, *words, NULL));
     return command->items->len == 0 || set_target(parser, "command", command);
 }
 

@@ -68,7 +68,7 @@ bool pipeline_add_entry(struct pipeline *pipeline, uint32_t kind, const struct n
         return refuse(error, keys->place,
                       "the name \"%s\" is repeated: the %s at %s has it; give one of them another "
                       "`name`",
-                      name, kind_name(entry->kind), entry->keys->place);
+                      name, kind_name(entry->kind), entry->keys->place ? entry->keys->place : "-r");
     entry->kind = kind;
     entry->document = document;
     FOR_EACH (const struct node, item, keys->items)

@@ -4,7 +4,7 @@
 #include "instance.h"
 #include "message.h"
 #include "plan/files.h"
-#include "plan/wiring.h"
+#include "plan/inputs.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -53,7 +53,7 @@ static bool prefix_error(GError **error, const char *place, const char *origin)
 {
     if (origin)
         g_prefix_error(error, "%s: ", origin);
-    if (place && strcmp(place, "-r") != 0)
+    if (place)
         g_prefix_error(error, "%s: ", place);
     return false;
 }

@@ -118,6 +118,14 @@ static bool answers_to(const struct plugin *plugin, const char *word,
     return g_ascii_strcasecmp(plugin->name, word) == 0;
 }
 
+bool matches_any(const char *const *globs, const char *name)
+{
+    for (; globs && *globs; globs++)
+        if (pav_name_matches(*globs, name))
+            return true;
+    return false;
+}
+
 const char *loader_describe_missing(struct loader *loader, uint32_t kind)
 {
     const char *text = "";

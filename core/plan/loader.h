@@ -26,6 +26,8 @@ bool loader_offers(struct loader *loader, struct plugin *plugin, uint32_t kind);
  * suggest, and may be NULL. */
 struct plugin *loader_find(struct loader *loader, uint32_t kind, const char *word,
                            const struct pav_alias **alias, const GPtrArray *others, GError **error);
+/* Whether a name matches one of a plugin's `offers` or `functions`, which may be NULL. */
+bool matches_any(const char *const *globs, const char *name);
 /* Lines about the plugins of a kind that could not be asked, to end a message with. */
 const char *loader_describe_missing(struct loader *loader, uint32_t kind);
 

@@ -4,10 +4,6 @@
 #include "config/arguments.h"
 #include "graph.h"
 
-struct graph *graph_new(struct pool *pool, struct pipeline *pipeline, struct loader *loader);
-/* Destroys the instances. The memory is the pool's. */
-void graph_destroy(struct graph *graph);
-
 bool plan_run(struct graph *graph, const GPtrArray *recordings, bool check_only, GError **error);
 /* Goes only as far as having the events that match `glob` declared. */
 bool plan_listing(struct graph *graph, const GPtrArray *recordings, const char *glob,

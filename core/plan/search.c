@@ -3,97 +3,8 @@
 #include "instance.h"
 #include "message.h"
 #include "plan/entries.h"
+#include "plan/functions.h"
 #include "plan/wiring.h"
-
-static bool matches_any(const char *const *globs, const char *name)
-{
-    for (; globs && *globs; globs++)
-        if (pav_name_matches(*globs, name))
-            return true;
-    return false;
-}
-
-static const char *key_of(const struct input *input)
-{
-    return instance_kind(input->owner) == PAV_ACTION ? "events" : "event";
-}
-
-/* ---- Functions ---- */
-
-static const struct plugin *plugin_for_function(const struct input *input, GError **error)
-{
-    struct graph *graph = input->owner->graph;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
-        if (!loader_offers(graph->loader, plugin, PAV_DETECTOR))
-            continue;
-        if (matches_any(plugin->api.functions, input->subject.function))
-            return plugin;
-        for (const char *const *name = plugin->api.functions; name && *name; name++)
-            g_ptr_array_add(names, (void *)*name);
-    }
-    instance_error(input->owner, key_of(input), error, "unknown function \"%s\"%s%s",
-                   input->subject.function,
-                   suggest(graph->pool, input->subject.function, names, "functions"),
-                   loader_describe_missing(graph->loader, PAV_DETECTOR));
-    return NULL;
-}
-
-/* Rules share a call, and so its work, unless a `where` or `by` goes into it. */
-static struct instance *same_call(const struct graph *graph, const char *call)
-{
-    FOR_EACH (struct instance, detector, graph->detectors)
-        if (detector->self.function && !detector->self.by && detector->where->len == 0 &&
-            strcmp(detector->self.subject, call) == 0)
-            return detector;
-    return NULL;
-}
-
-static bool instantiate_function(struct input *input, GError **error)
-{
-    struct instance *owner = input->owner;
-    struct graph *graph = owner->graph;
-    const struct plugin *plugin = plugin_for_function(input, error);
-    if (!plugin)
-        return false;
-    const char *call = ((const struct reading *)input->subject.readings->pdata[0])->event;
-    bool takes_over = (plugin->api.flags & PAV_PLUGIN_AGGREGATES) &&
-                      (input->flags & PAV_INPUT_MAIN) && (owner->self.by || owner->where->len > 0);
-    input->function = takes_over ? NULL : same_call(graph, call);
-    if (input->function)
-        return true;
-
-    struct instance *function = input->function = entry_imply(graph, plugin, call, error);
-    if (!function)
-        return false;
-    g_ptr_array_add(input->subject.arguments, NULL);
-    g_ptr_array_add(function->action_names, NULL);
-    ((struct node *)function->keys)->place = owner->keys->place;
-    function->origin = owner->origin;
-    function->self.subject = call;
-    function->self.function = input->subject.function;
-    function->self.arguments = (const char *const *)input->subject.arguments->pdata;
-    if (takes_over) {
-        function->self.by = owner->self.by;
-        function->where = owner->where;
-        owner->where = pool_list(graph->pool);
-    }
-    return entry_create(function, error);
-}
-
-bool search_functions(struct graph *graph, GError **error)
-{
-    FOR_EACH (struct input, input, graph->inputs) {
-        if (!input->subject.function || input->function)
-            continue;
-        if (!instantiate_function(input, error))
-            return false;
-        link_between(input->function, input->owner);
-    }
-    return true;
-}
-
-/* ---- Events ---- */
 
 /* Returns the source's best answer over the readings. */
 static int32_t ask_source(struct instance *source, struct input *input, GError **error)
@@ -105,7 +16,7 @@ static int32_t ask_source(struct instance *source, struct input *input, GError *
                              : PAV_NO;
         g_autofree char *reason = instance_take_reason(source);
         if (status == PAV_ERROR && !(input->flags & PAV_INPUT_OPTIONAL)) {
-            instance_error(input->owner, key_of(input), error, "%s",
+            instance_error(input->owner, input_key(input), error, "%s",
                            reason ? reason : "the source gave no reason");
             return PAV_ERROR;
         }
@@ -255,7 +166,7 @@ static struct input *next_to_search(const struct graph *graph)
 bool search_providers(struct graph *graph, GError **error)
 {
     for (;;) {
-        if (!search_functions(graph, error))
+        if (!functions_instantiate(graph, error))
             return false;
         wiring_settle(graph);
         struct input *input = next_to_search(graph);
@@ -288,52 +199,4 @@ bool search_for_listing(struct graph *graph, const char *glob, GError **error)
     if (hint)
         return refuse(error, NULL, "no event matches \"%s\": %s", glob, hint);
     return refuse(error, NULL, "no event matches \"%s\"; try a wider glob, or none", glob);
-}
-
-static const char *explain_unknown(const struct input *input, const char *name)
-{
-    struct graph *graph = input->owner->graph;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    struct pav_guess guess = {.word = name};
-    FOR_EACH (const struct event, event, graph->events) {
-        if (event->provider->self.function)
-            continue;
-        pav_guess_offer(&guess, event->public.name);
-        if (!g_ptr_array_find_with_equal_func(names, event->public.name, g_str_equal, NULL))
-            g_ptr_array_add(names, (void *)event->public.name);
-    }
-    const char *missing = loader_describe_missing(graph->loader, PAV_SOURCE);
-    if (input->hint)
-        return pool_format(graph->pool, ": %s", input->hint);
-    if (!(graph->run.flags & PAV_RUN_LIVE))
-        return suggest(graph->pool, name, names, "events in the input");
-    if (guess.best)
-        return pool_format(graph->pool, "; did you mean \"%s\"?", guess.best);
-    return pool_format(graph->pool, "; pavcore --list-events shows the events%s", missing);
-}
-
-bool search_check_input(const struct input *input, GError **error)
-{
-    const struct graph *graph = input->owner->graph;
-    if (input->reading || (input->flags & PAV_INPUT_OPTIONAL) ||
-        (input->expected && !graph->started))
-        return true;
-    if (input->problem) {
-        instance_error(input->owner,
-                       node_get(input->owner->keys, "field") ? "field" : key_of(input), error, "%s",
-                       input->problem);
-        return false;
-    }
-    /* If a function gave nothing, its own input says why. */
-    if (input->function)
-        return true;
-    const GPtrArray *readings = input->subject.readings;
-    const char *name = ((const struct reading *)readings->pdata[readings->len > 1])->event;
-    if (input->expected)
-        instance_error(input->owner, key_of(input), error, "no event \"%s\" ever appeared%s", name,
-                       explain_unknown(input, name));
-    else
-        instance_error(input->owner, key_of(input), error, "unknown event \"%s\"%s", name,
-                       explain_unknown(input, name));
-    return false;
 }

@@ -18,13 +18,5 @@ const char *binding_resolve_wants(struct binding *binding);
 /* Works out from its bindings what is demanded of an event, unless that is final. */
 void demand_update(struct event *event);
 
-uint32_t host_subscribe(struct pav_instance *self, const char *subject, uint32_t flags);
-void host_add_flags(struct pav_instance *self, uint32_t number, uint32_t flags);
-uint32_t host_want(struct pav_instance *self, uint32_t number, const char *field, uint32_t role,
-                   uint32_t flags);
-void host_require(struct pav_instance *self, uint32_t number, const char *field, uint32_t op,
-                  const char *value);
-void host_request(struct pav_instance *self, uint32_t number, const char *const *lines);
-uint32_t host_names_field(struct pav_instance *self, uint32_t number);
 const struct pav_event *host_declare(struct pav_instance *self,
                                      const struct pav_declaration *declaration);

@@ -2,7 +2,8 @@
 
 #include "instance.h"
 #include "message.h"
-#include "plan/search.h"
+#include "plan/checks.h"
+#include "run/counters.h"
 #include "run/queue.h"
 #include "run/signals.h"
 #include "run/stream.h"
@@ -125,7 +126,7 @@ static bool check_late_names(const struct graph *graph)
     bool fine = true;
     FOR_EACH (const struct input, input, graph->inputs) {
         g_autoptr(GError) error = NULL;
-        if (!search_check_input(input, &error)) {
+        if (!check_input(input, &error)) {
             say(input->problem ? PAV_LOG_ERROR : PAV_LOG_WARNING, "%s", error->message);
             fine &= !input->problem;
         }
@@ -168,7 +169,8 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
         return names_fine ? EXIT_FAILED : EXIT_MISTAKE;
     if (command_status)
         return command_status;
-    return arguments->fail_on_findings && summary_findings(graph) > 0 ? EXIT_FINDINGS : EXIT_FINE;
+    return arguments->fail_on_findings && counters_add_up(graph).found > 0 ? EXIT_FINDINGS
+                                                                           : EXIT_FINE;
 }
 
 int engine_run(struct graph *graph, const struct arguments *arguments)

@@ -1,6 +1,7 @@
 #include "run/groups.h"
 
 #include "instance.h"
+#include "run/counters.h"
 #include "run/history.h"
 
 struct group {

@@ -1,32 +1,12 @@
 #include "run/summary.h"
 
-#include "instance.h"
 #include "message.h"
+#include "run/counters.h"
 
 #include <inttypes.h>
 #include <json-glib/json-glib.h>
 
 enum { MOST_LINES = 20 };
-
-#define TOTAL(instances, member) total(instances, offsetof(struct instance, member))
-
-static uint64_t total(const GPtrArray *instances, size_t offset)
-{
-    uint64_t sum = 0;
-    FOR_EACH (const char, instance, instances)
-        sum += *(const uint64_t *)(instance + offset);
-    return sum;
-}
-
-uint64_t summary_findings(const struct graph *graph)
-{
-    return TOTAL(graph->detectors, findings);
-}
-
-static uint64_t count_lost(const struct graph *graph)
-{
-    return TOTAL(graph->sources, lost) + TOTAL(graph->detectors, lost);
-}
 
 /* Two actions may suppress one finding, so their counts do not add up. */
 static uint64_t count_suppressed(const struct graph *graph)
@@ -86,11 +66,11 @@ static void print_detectors(const struct graph *graph)
 
 void summary_print(const struct graph *graph, int64_t elapsed, int command_status)
 {
-    uint64_t seen = TOTAL(graph->sources, seen), found = summary_findings(graph);
+    struct totals totals = counters_add_up(graph);
     say(PAV_LOG_NOTE,
         "%" PRIu64 " event%s seen, %" PRIu64 " lost, %" PRIu64 " found, %" PRIu64
         " suppressed, in %.2f s",
-        seen, plural(seen), count_lost(graph), found, count_suppressed(graph),
+        totals.seen, plural(totals.seen), totals.lost, totals.found, count_suppressed(graph),
         (double)elapsed / PAV_SECOND);
     if (graph->stop_reason)
         say(PAV_LOG_SUMMARY, "stopped: %s", graph->stop_reason);
@@ -137,7 +117,7 @@ bool summary_write_stats(const struct graph *graph, FILE *file)
 {
     g_autoptr(JsonObject) stats = json_object_new();
     json_object_set_object_member(stats, "events", count_events(graph));
-    json_object_set_int_member(stats, "lost", (gint64)count_lost(graph));
+    json_object_set_int_member(stats, "lost", (gint64)counters_add_up(graph).lost);
     json_object_set_object_member(stats, "sources", describe_instances(graph->sources));
     json_object_set_object_member(stats, "detectors", describe_instances(graph->detectors));
     json_object_set_object_member(stats, "actions", describe_instances(graph->actions));

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-uint64_t summary_findings(const struct graph *graph);
 void summary_print(const struct graph *graph, int64_t elapsed, int command_status);
 /* Sets errno if it fails. */
 bool summary_write_stats(const struct graph *graph, FILE *file);

@@ -128,8 +128,7 @@ static bool plan_command(struct graph *graph, const struct node *given, GError *
     char *program = words->len > 0 ? g_find_program_in_path(words->pdata[0]) : NULL;
     if (!program) {
         const char *name = words->len > 0 ? words->pdata[0] : "";
-        return refuse(error, strcmp(given->place, "--") == 0 ? NULL : given->place,
-                      "cannot run \"%s\": %s", name, why_not_runnable(name));
+        return refuse(error, given->place, "cannot run \"%s\": %s", name, why_not_runnable(name));
     }
     g_ptr_array_add(words, NULL);
     struct command *command = &graph->target->command;

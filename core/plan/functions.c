@@ -1,0 +1,79 @@
+#include "plan/functions.h"
+
+#include "instance.h"
+#include "message.h"
+#include "plan/entries.h"
+#include "plan/wiring.h"
+
+static const struct plugin *plugin_for_function(const struct input *input, GError **error)
+{
+    struct graph *graph = input->owner->graph;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH (struct plugin, plugin, graph->loader->plugins) {
+        if (!loader_offers(graph->loader, plugin, PAV_DETECTOR))
+            continue;
+        if (matches_any(plugin->api.functions, input->subject.function))
+            return plugin;
+        for (const char *const *name = plugin->api.functions; name && *name; name++)
+            g_ptr_array_add(names, (void *)*name);
+    }
+    instance_error(input->owner, input_key(input), error, "unknown function \"%s\"%s%s",
+                   input->subject.function,
+                   suggest(graph->pool, input->subject.function, names, "functions"),
+                   loader_describe_missing(graph->loader, PAV_DETECTOR));
+    return NULL;
+}
+
+/* Rules share a call, and so its work, unless a `where` or `by` goes into it. */
+static struct instance *same_call(const struct graph *graph, const char *call)
+{
+    FOR_EACH (struct instance, detector, graph->detectors)
+        if (detector->self.function && !detector->self.by && detector->where->len == 0 &&
+            strcmp(detector->self.subject, call) == 0)
+            return detector;
+    return NULL;
+}
+
+static bool instantiate_function(struct input *input, GError **error)
+{
+    struct instance *owner = input->owner;
+    struct graph *graph = owner->graph;
+    const struct plugin *plugin = plugin_for_function(input, error);
+    if (!plugin)
+        return false;
+    const char *call = ((const struct reading *)input->subject.readings->pdata[0])->event;
+    bool takes_over = (plugin->api.flags & PAV_PLUGIN_AGGREGATES) &&
+                      (input->flags & PAV_INPUT_MAIN) && (owner->self.by || owner->where->len > 0);
+    input->function = takes_over ? NULL : same_call(graph, call);
+    if (input->function)
+        return true;
+
+    struct instance *function = input->function = entry_imply(graph, plugin, call, error);
+    if (!function)
+        return false;
+    g_ptr_array_add(input->subject.arguments, NULL);
+    g_ptr_array_add(function->action_names, NULL);
+    ((struct node *)function->keys)->place = owner->keys->place;
+    function->origin = owner->origin;
+    function->self.subject = call;
+    function->self.function = input->subject.function;
+    function->self.arguments = (const char *const *)input->subject.arguments->pdata;
+    if (takes_over) {
+        function->self.by = owner->self.by;
+        function->where = owner->where;
+        owner->where = pool_list(graph->pool);
+    }
+    return entry_create(function, error);
+}
+
+bool functions_instantiate(struct graph *graph, GError **error)
+{
+    FOR_EACH (struct input, input, graph->inputs) {
+        if (!input->subject.function || input->function)
+            continue;
+        if (!instantiate_function(input, error))
+            return false;
+        link_between(input->function, input->owner);
+    }
+    return true;
+}
