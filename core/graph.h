@@ -29,7 +29,8 @@ struct graph {
     GHashTable *instances_by_name;
 
     bool wiring;     /* All subscriptions are in, so events are bound as they are declared. */
-    bool started;    /* Planning is over. */
+    bool planned;    /* From the first `start` on. */
+    bool began;      /* Everything has started, the command too. */
     bool census;     /* Nobody subscribes to anything, so every event is delivered to be counted. */
     bool row_by_row; /* Someone needs a detector's events in order with another provider's. */
 
@@ -60,7 +61,7 @@ struct instance {
     const char *failure_place;
     GPtrArray *counters;
     GPtrArray *plan_notes;
-    bool created, in_callback, started;
+    bool created, in_callback;
     atomic_bool retired;
 
     /* As a provider. */

@@ -132,7 +132,7 @@ bool instance_check(struct instance *instance, int32_t status, GError **error)
     g_autofree char *reason = instance_take_reason(instance);
     /* Once it runs, a failure is no longer the fault of a line in the pipeline. */
     const char *place = instance->failure_place;
-    if (!place && !instance->graph->started)
+    if (!place && !instance->graph->planned)
         place = place_of_key(instance, NULL);
     set_error(error, place, "%s: %s", instance->origin,
               reason ? reason : "the plugin failed, and gave no reason");

@@ -1,7 +1,12 @@
 #include "message.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define CLEAR_REST_OF_LINE "\033[K"
+
+static atomic_bool progress_is_shown;
 
 void set_error(GError **error, const char *place, const char *format, ...)
 {
@@ -58,6 +63,7 @@ static const char *prefix_for(uint32_t level)
 
 void say(uint32_t level, const char *format, ...)
 {
+    wipe_progress();
     va_list values;
     va_start(values, format);
     write_line(stderr, prefix_for(level), format, values);
@@ -70,4 +76,18 @@ void print_line(const char *format, ...)
     va_start(values, format);
     write_line(stdout, "", format, values);
     va_end(values);
+}
+
+void show_progress(const char *line)
+{
+    if (tcgetpgrp(STDERR_FILENO) != getpgrp() || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
+        return;
+    fprintf(stderr, "%s" CLEAR_REST_OF_LINE "\r", line);
+    progress_is_shown = true;
+}
+
+void wipe_progress(void)
+{
+    if (atomic_exchange(&progress_is_shown, false))
+        fputs(CLEAR_REST_OF_LINE, stderr);
 }

@@ -19,3 +19,7 @@ const char *suggest(struct pool *pool, const char *word, const GPtrArray *names,
 PAV_PRINTF(2) void say(uint32_t level, const char *format, ...);
 /* Likewise a line to standard output. */
 PAV_PRINTF(1) void print_line(const char *format, ...);
+
+/* Shows a line on the terminal until the next message, if pavcore is in the foreground of one. */
+void show_progress(const char *line);
+void wipe_progress(void);

@@ -215,6 +215,12 @@ static bool take_word(struct parser *parser, const char *word)
                   word);
 }
 
+/* getopt takes --dur for --duration, which a flag added later would break. */
+static bool is_shortened(const char *word, const char *name)
+{
+    return g_str_has_prefix(word, "--") && strcspn(word + 2, "=") != strlen(name);
+}
+
 static bool read_flags(struct parser *parser, int argc, char **argv)
 {
     enum { PLAIN_WORD = 1 };
@@ -233,7 +239,7 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
         int code = getopt_long(argc, argv, "-:r:c:p:ai:h", table, &index);
         if (code < 0)
             return true;
-        if (code == '?' || code == ':')
+        if (code == '?' || code == ':' || is_shortened(word, all_flags[index].name))
             return refuse_flag(parser, code, word);
         parser->as_perf_avore |= !all_flags[index].help;
         /* The shell turns `-i *.json` into one flag and several files. */

@@ -29,7 +29,7 @@ bool check_input(const struct input *input, GError **error)
 {
     const struct graph *graph = input->owner->graph;
     if (input->reading || (input->flags & PAV_INPUT_OPTIONAL) ||
-        (input->expected && !graph->started))
+        (input->expected && !graph->planned))
         return true;
     if (input->problem) {
         instance_error(input->owner,

@@ -57,7 +57,7 @@ const struct pav_event *host_declare(struct pav_instance *self,
     struct event *event = event_new(provider, declaration);
     if (event) {
         wiring_settle(graph);
-        event->final = graph->started;
+        event->final = graph->planned;
     }
     if (locks)
         g_mutex_unlock(&graph->lock);
@@ -96,11 +96,11 @@ static bool feeds(const struct instance *from, const struct instance *to)
 static bool is_accepted(struct binding *binding)
 {
     struct instance *owner = binding->input->owner;
-    if (owner->graph->started && instance_kind(owner) == PAV_ACTION)
+    if (owner->graph->planned && instance_kind(owner) == PAV_ACTION)
         return true;
     int32_t status = instance_call(owner, bind, binding->input->number, &binding->event->public,
                                    g_array_index(binding->columns, int32_t, 0));
-    if (owner->graph->started)
+    if (owner->graph->planned)
         instance_supervise(owner, status);
     else if (status == PAV_ERROR)
         owner->retired = true;
@@ -110,7 +110,7 @@ static bool is_accepted(struct binding *binding)
 /* In mid-stream, a later event of the name may still fit, but the user should hear of it now. */
 static void note_problem(struct input *input, const struct reading *reading, const char *problem)
 {
-    bool first = input->owner->graph->started && !input->reading && !input->warned;
+    bool first = input->owner->graph->planned && !input->reading && !input->warned;
     if (first && !(input->flags & PAV_INPUT_OPTIONAL) && !strpbrk(reading->event, "*?[")) {
         say(PAV_LOG_WARNING, "%s matches nothing so far: %s", input->owner->origin, problem);
         input->warned = true;

@@ -35,13 +35,10 @@ static void *run_source(void *pointer)
 
 static bool start_all(const GPtrArray *instances, GError **error)
 {
-    FOR_EACH (struct instance, instance, instances) {
-        if (instance->tentative)
-            continue;
-        if (!instance_check(instance, instance_call(instance, start), error))
+    FOR_EACH (struct instance, instance, instances)
+        if (!instance->tentative &&
+            !instance_check(instance, instance_call(instance, start), error))
             return false;
-        instance->started = true;
-    }
     return true;
 }
 
@@ -50,9 +47,9 @@ static void start_threads(struct graph *graph)
     FOR_EACH (struct instance, action, graph->actions)
         queue_start(action);
     FOR_EACH (const struct instance, source, graph->sources)
-        graph->sources_running += source->started;
+        graph->sources_running += !source->tentative;
     FOR_EACH (struct instance, source, graph->sources)
-        if (source->started)
+        if (!source->tentative)
             source->thread = g_thread_new(source->plugin->name, run_source, source);
 }
 
@@ -65,7 +62,7 @@ static void start_the_clock(struct graph *graph)
 
 static bool start(struct graph *graph, GError **error)
 {
-    graph->started = true;
+    graph->planned = true;
     if (graph->run.flags & PAV_RUN_LIVE)
         start_the_clock(graph);
     if (!target_start(graph, error) || !start_all(graph->actions, error) ||
@@ -82,11 +79,13 @@ static bool start(struct graph *graph, GError **error)
 /* Returns whether the target ended by itself. */
 static bool wait_for_the_end(struct graph *graph, int64_t duration)
 {
-    int64_t deadline = duration > 0 ? pav_now() + duration : INT64_MAX;
+    int64_t start_time = pav_now(), deadline = duration > 0 ? start_time + duration : INT64_MAX;
     struct pollfd waits[] = {{.fd = graph->run.stop_fd, .events = POLLIN},
                              {.fd = signals_open_child_events(), .events = POLLIN}};
+    struct progress progress = {0};
     bool ended = false;
     while (!graph->stopping && !(ended = target_has_ended(graph))) {
+        summary_show_progress(graph, &progress, pav_now() - start_time);
         int64_t left = deadline - pav_now();
         if (left <= 0)
             graph_stop(graph, "--duration is over");
@@ -96,6 +95,7 @@ static bool wait_for_the_end(struct graph *graph, int64_t duration)
         (void)!read(waits[1].fd, &ignored, sizeof ignored);
     }
     close(waits[1].fd);
+    wipe_progress();
     return ended;
 }
 
@@ -106,16 +106,16 @@ static void finish_sources(struct graph *graph)
         if (source->thread)
             g_thread_join(source->thread);
     FOR_EACH (struct instance, source, graph->sources)
-        if (source->started)
+        if (graph->began && !source->tentative)
             instance_supervise(source, instance_call(source, finish));
 }
 
 static void finish_consumers(struct graph *graph)
 {
-    stream_finish(graph);
+    if (graph->began)
+        stream_finish(graph);
     FOR_EACH (struct instance, action, graph->actions)
-        if (action->started)
-            queue_close(action);
+        queue_close(action);
     FOR_EACH (struct instance, action, graph->actions)
         queue_join(action);
 }
@@ -138,15 +138,15 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
 {
     int64_t start_time = pav_now();
     g_autoptr(GError) error = NULL;
-    bool started = start(graph, &error);
-    if (!started) {
+    graph->began = start(graph, &error);
+    if (!graph->began) {
         say(PAV_LOG_ERROR, "%s", error->message);
         graph->failed = true;
     } else if (has_live_target(graph) && graph->run.target != PAV_TARGET_COMMAND) {
         say(PAV_LOG_NOTE, "watching; Ctrl-C ends the run and leaves the target running");
     }
     pthread_t watcher = signals_watch(graph);
-    bool ended_by_itself = started && wait_for_the_end(graph, arguments->duration);
+    bool ended_by_itself = graph->began && wait_for_the_end(graph, arguments->duration);
 
     /* Sources go first: some have to say goodbye to a target that still runs. */
     finish_sources(graph);
@@ -157,13 +157,13 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
     finish_consumers(graph);
     signals_unwatch(watcher);
 
-    bool names_fine = !started || check_late_names(graph);
+    bool names_fine = !graph->began || check_late_names(graph);
     int command_status = ended_by_itself ? command->status : 0;
     if (stats && !summary_write_stats(graph, stats)) {
         say(PAV_LOG_ERROR, "%s: cannot write it: %s", arguments->stats_path, g_strerror(errno));
         graph->failed = true;
     }
-    if (started)
+    if (graph->began)
         summary_print(graph, pav_now() - start_time, command_status);
     if (!names_fine || graph->failed)
         return names_fine ? EXIT_FAILED : EXIT_MISTAKE;

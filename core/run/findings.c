@@ -1,5 +1,6 @@
 #include "run/findings.h"
 
+#include "message.h"
 #include "run/dispatch.h"
 #include "run/groups.h"
 #include "run/history.h"
@@ -121,6 +122,8 @@ static void sort_by_time(GPtrArray *results)
 
 void findings_flush(struct graph *graph)
 {
+    if (graph->reported->len > 0)
+        wipe_progress();
     sort_by_time(graph->reported);
     const struct instance *stopper = NULL;
     int64_t stop_time = 0;

@@ -122,6 +122,13 @@ static void handle_all(struct instance *action, GArray *items)
     g_array_set_size(items, 0);
 }
 
+/* A run that never began has no result, and must not overwrite an earlier one's. */
+static void finish(struct instance *action)
+{
+    if (action->graph->began)
+        instance_supervise(action, instance_call(action, finish));
+}
+
 static void *work(void *pointer)
 {
     struct instance *action = pointer;
@@ -140,7 +147,7 @@ static void *work(void *pointer)
         if (queue->weight == 0)
             tick(action);
     }
-    instance_supervise(action, instance_call(action, finish));
+    finish(action);
     return NULL;
 }
 
@@ -165,7 +172,7 @@ void queue_close(struct instance *action)
 {
     struct queue *queue = action->queue;
     if (!queue) {
-        instance_supervise(action, instance_call(action, finish));
+        finish(action);
         return;
     }
     queue_wake(action);

@@ -187,7 +187,7 @@ void stream_end_source(struct instance *source)
 
 static void finish_detector(struct instance *detector)
 {
-    if (instance_kind(detector) != PAV_DETECTOR || detector->ended || !detector->started)
+    if (instance_kind(detector) != PAV_DETECTOR || detector->ended)
         return;
     FOR_EACH (const struct link, link, detector->providers)
         finish_detector(link->provider);

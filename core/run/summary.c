@@ -64,13 +64,27 @@ static void print_detectors(const struct graph *graph)
         say(PAV_LOG_SUMMARY, "and %u more with findings; see --stats", lines - MOST_LINES);
 }
 
+static char *describe_totals(struct totals totals)
+{
+    return g_strdup_printf("%" PRIu64 " event%s seen, %" PRIu64 " lost, %" PRIu64 " found",
+                           totals.seen, plural(totals.seen), totals.lost, totals.found);
+}
+
+void summary_show_progress(const struct graph *graph, struct progress *progress, int64_t elapsed)
+{
+    if (elapsed / PAV_SECOND == progress->seconds || graph->run.target == PAV_TARGET_COMMAND)
+        return;
+    struct totals totals = counters_add_up(graph);
+    g_autofree char *line = describe_totals(totals);
+    if (totals.found == progress->found)
+        show_progress(line);
+    *progress = (struct progress){elapsed / PAV_SECOND, totals.found};
+}
+
 void summary_print(const struct graph *graph, int64_t elapsed, int command_status)
 {
-    struct totals totals = counters_add_up(graph);
-    say(PAV_LOG_NOTE,
-        "%" PRIu64 " event%s seen, %" PRIu64 " lost, %" PRIu64 " found, %" PRIu64
-        " suppressed, in %.2f s",
-        totals.seen, plural(totals.seen), totals.lost, totals.found, count_suppressed(graph),
+    g_autofree char *totals = describe_totals(counters_add_up(graph));
+    say(PAV_LOG_NOTE, "%s, %" PRIu64 " suppressed, in %.2f s", totals, count_suppressed(graph),
         (double)elapsed / PAV_SECOND);
     if (graph->stop_reason)
         say(PAV_LOG_SUMMARY, "stopped: %s", graph->stop_reason);

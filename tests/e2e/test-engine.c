@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define LINGERING "-r", "numbers > 97", "--set", "numbers.mode=linger"
 
@@ -53,6 +55,30 @@ static void test_duration(void)
         run_core(LINGERING, "--duration", "50ms", "--", "sleep", "1000");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "--duration is over");
+}
+
+static void test_failed_start_keeps_earlier_results(void)
+{
+    write_file("report.html", "earlier");
+    g_assert_no_errno(chmod(write_file("broken", "#!/absent/interpreter\n"), 0755));
+    const struct outcome *outcome = run_core("-r", "numbers < 0 : report", "--set",
+                                             "report.path=report.html", "--", "./broken");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "cannot run it");
+    g_assert_true(g_str_equal(read_file("report.html"), "earlier"));
+}
+
+static void test_progress_only_on_a_terminal(void)
+{
+    const char *command = format("%s --plugin-dir %s -r 'numbers < 0' --set numbers.mode=linger",
+                                 build_path("pavcore"), build_path("tests/e2e"));
+    struct process *terminal =
+        start_program(ARGS("env", "TERM=xterm", "script", "-qec", command, "/dev/null"));
+    wait_for_text(terminal->out_path, "100 events seen, 0 lost, 0 found\033[K\r");
+    g_assert_cmpint(write(terminal->input, "\003", 1), ==, 1);
+    assert_contains(wait_for_exit(terminal)->out, "\033[Kpavcore: 100 events seen");
+
+    assert_lacks(run_shell(format("%s --duration 1.2s", command))->err, "\r");
 }
 
 static void test_command_inherits_nothing(void)
@@ -156,6 +182,8 @@ int main(int argc, char **argv)
     add_test("/engine/exit-status", test_exit_status);
     add_test("/engine/signals-leave-no-child", test_signals_leave_no_child);
     add_test("/engine/duration", test_duration);
+    add_test("/engine/failed-start-keeps-earlier-results", test_failed_start_keeps_earlier_results);
+    add_test("/engine/progress-only-on-a-terminal", test_progress_only_on_a_terminal);
     add_test("/engine/command-inherits-nothing", test_command_inherits_nothing);
     add_test("/engine/attached-process-is-left-running", test_attached_process_is_left_running);
     add_test("/engine/history", test_history);

@@ -87,6 +87,7 @@ static void test_command_line_mistakes(void)
         {ARGS("--duraton", "1s"), "did you mean --duration?"},
         {ARGS("--duration", "30"), "needs a unit of time"},
         {ARGS("-r"), "needs a value"},
+        {ARGS("--dur=1s"), "unknown option --dur=1s; did you mean --duration?"},
         {ARGS("-r", "x", "./program"), "a command goes after --"},
         {ARGS("-c", "profil"), "no bundled pipeline is called \"profil\""},
         {ARGS("-c", "absent.yaml"), "absent.yaml: cannot read it"},

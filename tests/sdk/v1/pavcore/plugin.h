@@ -14,10 +14,11 @@
  * Ownership. Whatever is passed to a function is borrowed for that call, and the core copies what
  * it keeps. What the core returns lives until your `destroy` returns. Exceptions are stated.
  *
- * Threads. Calls on one instance never overlap, so its state needs no lock. Each callback has a
- * tag: [plan]    The main thread, before anything runs. --check stops after these calls, so they
- * may read the system but must not change it. [main]    The main thread, while none of the
- * instance's other threads run. [own]     A thread that belongs to this instance. It may block.
+ * Threads. Calls on one instance never overlap, so its state needs no lock. Callbacks have tags:
+ *   [plan]    The main thread, before anything runs. --check stops after these calls, so they may
+ *             read the system but must not change it.
+ *   [main]    The main thread, while none of the instance's other threads run.
+ *   [own]     A thread that belongs to this instance. It may block.
  *   [stream]  The thread of whichever source is emitting, with the stream locked. It holds up
  *             capture, so it must not block.
  *   [any]     Any thread, at any time, also several at once.
@@ -617,9 +618,9 @@ struct pav_plugin {
     int32_t (*prepare)(struct pav_instance *self);
     /* [main] Opens what the run needs. Called on actions, then detectors, then sources. */
     int32_t (*start)(struct pav_instance *self);
-    /* The stream has ended; called if `start` succeeded. [main] for a source. [stream] for a
-     * detector, which may still emit, report and publish. [own] for an action, after its last item.
-     */
+    /* The stream has ended. Not called if the run never began, because some `start` failed or the
+     * command could not be run. [main] for a source. [stream] for a detector, which may still emit,
+     * report and publish. [own] for an action, after its last item. */
     int32_t (*finish)(struct pav_instance *self);
     /* [main] Frees and undoes everything. Always called, even if `create` failed. */
     void (*destroy)(struct pav_instance *self);
