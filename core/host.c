@@ -38,6 +38,7 @@ const struct pav_host host = {
     .lose = host_lose,
     .file = host_file,
     .read = host_read,
+    .pass_over = host_pass_over,
     .set_origin = host_set_origin,
     .next_process = host_next_process,
     .set_environment = host_set_environment,

@@ -164,6 +164,14 @@ void host_lose(struct pav_instance *self, int64_t time, uint64_t events)
     spread_loss(provider, &loss, told);
 }
 
+void host_pass_over(struct pav_instance *self, const struct pav_event *event, uint64_t rows)
+{
+    struct instance *source = instance_of(self);
+    LOCK_SCOPE(&source->graph->lock);
+    ((struct event *)event)->seen += rows;
+    pav_count(&source->seen, rows);
+}
+
 void host_set_origin(struct pav_instance *self, int64_t origin, int64_t origin_unix)
 {
     struct instance *source = instance_of(self);

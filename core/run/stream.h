@@ -14,4 +14,5 @@ void stream_finish(struct graph *graph);
 int32_t host_emit(struct pav_instance *self, const struct pav_batch *given);
 int32_t host_advance(struct pav_instance *self, int64_t time);
 void host_lose(struct pav_instance *self, int64_t time, uint64_t events);
+void host_pass_over(struct pav_instance *self, const struct pav_event *event, uint64_t rows);
 void host_set_origin(struct pav_instance *self, int64_t origin, int64_t origin_unix);

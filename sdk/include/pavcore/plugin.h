@@ -548,6 +548,8 @@ struct pav_host {
      * -ECANCELED once the run is stopping. */
     int64_t (*read)(struct pav_instance *self, const struct pav_file *file, void *buffer,
                     uint64_t capacity, int32_t timeout_ms);
+    /* Counts rows as seen that were read, but not emitted since they fail the event's `rows`. */
+    void (*pass_over)(struct pav_instance *self, const struct pav_event *event, uint64_t rows);
     /* Says where a recording starts, before its first batch; else that is its first row. */
     void (*set_origin)(struct pav_instance *self, int64_t origin, int64_t origin_unix);
     /* The next process of a live target that this instance has not been given, or 0. A target that
