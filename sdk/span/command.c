@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ static int cannot_run(const char *program, int problem)
     return problem == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* Outlives the command whatever ends it, so that the span is written. */
+/* Outlives the command whatever ends it, so that the span is written. Returns as wait does. */
 static int run(char **command)
 {
     static const int handled[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -40,7 +41,7 @@ static int run(char **command)
         _exit(cannot_run(command[0], errno));
     }
     if (pid < 0)
-        return cannot_run(command[0], errno);
+        return W_EXITCODE(cannot_run(command[0], errno), 0);
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
         siginfo_t received;
@@ -49,43 +50,63 @@ static int run(char **command)
             received.si_code != SI_KERNEL)
             kill(pid, received.si_signo);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+    return status;
 }
 
-/* Splits the extras in place. Returns the command, or NULL. */
-static char **read_arguments(char **argv, const char **texts)
+/* A shell gives up its script on Ctrl-C only if the step has died of the signal. */
+static void die_of(int number)
 {
-    if (!*argv || !**argv || strcmp(*argv, "--") == 0)
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    prctl(PR_SET_DUMPABLE, 0); /* The command's core is the one to keep. */
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    raise(number);
+    _exit(EXIT_SIGNALLED + number);
+}
+
+/* Splits the extras in place. Returns the command, or NULL. Words that start with "--" are kept
+ * for options. */
+static char **read_arguments(char **argv, const char **texts, size_t *count)
+{
+    if (!*argv || !**argv || strncmp(*argv, "--", 2) == 0)
         return NULL;
-    *texts++ = *argv++;
+    texts[(*count)++] = *argv++;
     for (char *equals; *argv && (equals = strchr(*argv, '=')) && equals > *argv; argv++) {
         *equals = '\0';
-        *texts++ = *argv;
-        *texts++ = equals + 1;
+        texts[(*count)++] = *argv;
+        texts[(*count)++] = equals + 1;
     }
     return *argv && strcmp(*argv, "--") == 0 && argv[1] ? argv + 1 : NULL;
 }
 
+/* Without a step it leaves by _exit, since an empty dump would replace a good one. */
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--help") == 0) {
         fputs(USAGE, stdout);
-        return EXIT_SUCCESS;
+        _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     const char **texts = calloc(2 * (size_t)argc + 1, sizeof *texts);
-    char **command = texts && argc > 0 ? read_arguments(argv + 1, texts) : NULL;
+    size_t count = 0;
+    char **command = texts && argc > 0 ? read_arguments(argv + 1, texts, &count) : NULL;
     if (!command) {
         fputs(USAGE, stderr);
-        _exit(EXIT_USAGE); /* With no dump, which would replace a good one. */
+        _exit(EXIT_USAGE);
     }
     if (!pav_spans_are_on()) {
         execvp(command[0], command);
         _exit(cannot_run(command[0], errno));
     }
     pav_spans_join_siblings();
-    struct pav_span *span = pav_span_open_list(texts);
+    struct pav_span *span = pav_span_open_(texts, count);
     free(texts);
     int status = run(command);
     pav_span_end(span);
-    return status;
+    if (WIFSIGNALED(status)) {
+        pav_spans_finish();
+        die_of(WTERMSIG(status));
+    }
+    return WEXITSTATUS(status);
 }

@@ -14,8 +14,17 @@
 /* "PID:FOLDER": the nearest ancestor that takes spans, and where to leave them for it. */
 #define PAV_SPANS_PARENT_VARIABLE "PAVCORE_SPANS_PARENT"
 
-/* ---- record.c: spans in memory. They are never freed, so a dump can run beside the threads. ----
+/* ---- file.c ---- */
+
+/* Reads a whole file into memory to free(), with a NUL after it. NULL with errno set on failure. */
+char *pav_span_read_file(const char *path, size_t *size);
+/* Makes a file at `path` and blocks until it holds the lock on it. Returns its descriptor, or -1.
  */
+int pav_span_lock_file(const char *path);
+/* Removes the file too, and leaves errno as it was. */
+void pav_span_unlock_file(const char *path, int fd);
+
+/* ---- record.c: spans in memory. They are never freed, so a dump can run beside threads. ---- */
 
 struct pav_span {
     _Atomic(struct pav_span *) next; /* In its thread. */
@@ -33,8 +42,6 @@ struct pav_span_thread {
 };
 
 int64_t pav_span_now(void);
-/* `texts` ends with NULL. */
-struct pav_span *pav_span_open_list(const char *const *texts);
 struct pav_span *pav_span_innermost(void);
 const struct pav_span_thread *pav_span_threads(void);
 /* How many there was no room for. */
@@ -88,8 +95,8 @@ struct pav_span_run pav_span_find_run(const char *setting, bool siblings);
 
 /* ---- session.c ---- */
 
+void pav_spans_start_from_environment(void);
+/* What happens at exit: writes the dump, and says on standard error what went wrong. */
+void pav_spans_finish(void);
 /* For the pavcore-span command: the other steps of its script add to the same dump. */
 void pav_spans_join_siblings(void);
-/* Reads a whole file into memory to free(), with a NUL after it. */
-char *pav_span_read_file(const char *path, size_t *size);
-void pav_spans_start_from_environment(void);

@@ -1,4 +1,4 @@
-span_sources = files('family.c', 'import.c', 'record.c', 'session.c', 'write.c')
+span_sources = files('family.c', 'file.c', 'import.c', 'record.c', 'session.c', 'write.c')
 
 # Static, so that a program that uses it needs nothing at run time.
 span_library = static_library(

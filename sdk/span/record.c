@@ -1,8 +1,8 @@
 /* Taking spans. Each thread has a list and memory of its own, so nothing is locked. */
 #include "internal.h"
 
+#include <errno.h>
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,7 +42,9 @@ static _Thread_local struct recorder *own;
  */
 __attribute__((constructor(101))) static void start_at_load(void)
 {
+    int saved = errno;
     pav_spans_start_from_environment();
+    errno = saved;
 }
 
 int64_t pav_span_now(void)
@@ -57,12 +59,12 @@ static void *allocate(size_t size)
     if (memory_used + size > MAX_MEMORY)
         return NULL;
     memory_used += size;
-    if (size < HUGE_CHUNK)
-        return malloc(size);
+    int saved = errno;
+    void *memory = size < HUGE_CHUNK ? malloc(size) : aligned_alloc(HUGE_CHUNK, size);
     /* Faulting in small pages would cost more than taking the spans. */
-    void *memory = aligned_alloc(HUGE_CHUNK, size);
-    if (memory)
+    if (memory && size >= HUGE_CHUNK)
         madvise(memory, size, MADV_HUGEPAGE);
+    errno = saved;
     return memory;
 }
 
@@ -99,14 +101,14 @@ static struct pav_span *take_room(struct recorder *recorder, size_t size)
 }
 
 static struct pav_span *add_span(struct recorder *recorder, struct pav_span *parent,
-                                 const char *const *texts)
+                                 const char *const *texts, size_t count)
 {
     size_t lengths[MAX_TEXTS];
     size_t size = offsetof(struct pav_span, texts);
-    unsigned count = 0;
-    for (; count < MAX_TEXTS && texts[count]; count++) {
-        lengths[count] = strnlen(texts[count], MAX_TEXT_LENGTH);
-        size += lengths[count] + 1;
+    count = count < MAX_TEXTS ? count : MAX_TEXTS;
+    for (size_t i = 0; i < count; i++) {
+        lengths[i] = texts[i] ? strnlen(texts[i], MAX_TEXT_LENGTH) : 0;
+        size += lengths[i] + 1;
     }
     struct pav_span *span = take_room(recorder, size < sizeof *span ? sizeof *span : size);
     if (!span) {
@@ -118,8 +120,9 @@ static struct pav_span *add_span(struct recorder *recorder, struct pav_span *par
     span->parent = parent;
     span->n_texts = count;
     char *out = span->texts;
-    for (unsigned i = 0; i < count; i++) {
-        out = mempcpy(out, texts[i], lengths[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (lengths[i] > 0)
+            out = mempcpy(out, texts[i], lengths[i]);
         *out++ = '\0';
     }
     span->start = pav_span_now();
@@ -135,59 +138,27 @@ struct pav_span *pav_span_innermost(void)
     return own->depth > 0 ? own->levels[own->depth - 1].part : own->adopter;
 }
 
-struct pav_span *pav_span_open_list(const char *const *texts)
+struct pav_span *pav_span_open_(const char *const *texts, size_t count)
 {
     struct recorder *recorder = own_recorder();
     if (!recorder || recorder->depth == MAX_DEPTH) {
         dropped++;
         return NULL;
     }
-    struct pav_span *span = add_span(recorder, pav_span_innermost(), texts);
+    struct pav_span *span = add_span(recorder, pav_span_innermost(), texts, count);
     if (span)
         recorder->levels[recorder->depth++] = (struct level){span, span};
     return span;
 }
 
-/* A value that is NULL is empty, and ends the list: it may be the end, after a key with no value.
- */
-static void gather_texts(const char **texts, const char *message, va_list extras)
-{
-    unsigned count = 0;
-    texts[count++] = message;
-    for (const char *key; count < MAX_TEXTS && (key = va_arg(extras, const char *));) {
-        const char *value = va_arg(extras, const char *);
-        texts[count++] = key;
-        texts[count++] = value ? value : "";
-        if (!value)
-            break;
-    }
-    texts[count] = NULL;
-}
-
-struct pav_span *pav_span_open_(const char *message, ...)
-{
-    const char *texts[MAX_TEXTS + 1];
-    va_list extras;
-    va_start(extras, message);
-    gather_texts(texts, message, extras);
-    va_end(extras);
-    return pav_span_open_list(texts);
-}
-
-void pav_span_mark_(const char *message, ...)
+void pav_span_mark_(const char *const *texts, size_t count)
 {
     if (!own || own->depth == 0) {
         dropped++;
         return;
     }
-    const char *texts[MAX_TEXTS + 1];
-    va_list extras;
-    va_start(extras, message);
-    gather_texts(texts, message, extras);
-    va_end(extras);
-
     struct level *level = &own->levels[own->depth - 1];
-    struct pav_span *next = add_span(own, level->part->parent, texts);
+    struct pav_span *next = add_span(own, level->part->parent, texts, count);
     if (next) {
         atomic_store_explicit(&level->part->end, next->start, memory_order_relaxed);
         level->part = next;

@@ -5,20 +5,20 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { LONGEST_PATH = PATH_MAX - 128 };
+/* What the path of the dump is followed by in that of an inbox. */
+#define INBOX_SUFFIX ".%016" PRIx64 ".parts"
+
+enum { INBOX_SUFFIX_LENGTH = sizeof ".0123456789abcdef.parts" - 1, LONGEST_PATH = PATH_MAX - 128 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -35,25 +35,11 @@ static struct {
     bool dumped;
 } session;
 
-char *pav_span_read_file(const char *path, size_t *size)
-{
-    FILE *file = fopen(path, "re");
-    char *text = NULL;
-    FILE *copy = file ? open_memstream(&text, size) : NULL;
-    char block[BUFSIZ];
-    for (size_t n; copy && (n = fread(block, 1, sizeof block, file)) > 0;)
-        fwrite(block, 1, n, copy);
-    if (copy)
-        fclose(copy);
-    if (file)
-        fclose(file);
-    return text;
-}
-
-static void complain(const char *path, const char *what)
+/* `if_invalid` is what EINVAL means here, or NULL. */
+static void complain(const char *path, const char *what, const char *if_invalid)
 {
     fprintf(stderr, "pavcore-span: %s: cannot %s: %s\n", path, what,
-            errno == EINVAL ? "it is not a whole dump" : strerror(errno));
+            errno == EINVAL && if_invalid ? if_invalid : strerror(errno));
 }
 
 /* Takes the baseline, and names the inbox. */
@@ -67,7 +53,7 @@ static void begin(void)
     if (getrandom(clock->random, sizeof clock->random, GRND_NONBLOCK) != sizeof clock->random)
         clock->random[0] = clock->random[1] = (uint64_t)clock->origin * getpid();
     clock->run = clock->random[0] >> 32;
-    snprintf(session.inbox, sizeof session.inbox, "%s.%016" PRIx64 ".parts", session.path,
+    snprintf(session.inbox, sizeof session.inbox, "%s" INBOX_SUFFIX, session.path,
              clock->random[0]);
 }
 
@@ -98,10 +84,10 @@ static void after_fork_in_child(void)
     begin();
 }
 
-static void dump_at_exit(void)
+void pav_spans_finish(void)
 {
     if (pav_spans_dump() != 0)
-        complain(session.path, "write the spans");
+        complain(session.path, "write the spans", NULL);
     if (pav_spans_dropped() > 0)
         fprintf(stderr,
                 "pavcore-span: %" PRIu64 " spans were dropped: beyond 1 GiB of them, more than 256 "
@@ -109,24 +95,36 @@ static void dump_at_exit(void)
                 pav_spans_dropped());
 }
 
-static bool join_parent(const char *setting)
+static bool join_parent(void)
 {
     const char *parent = secure_getenv(PAV_SPANS_PARENT_VARIABLE);
     char *at = NULL;
     pid_t pid = parent ? (pid_t)strtol(parent, &at, 10) : 0;
-    size_t length = strlen(setting);
+    size_t length = strlen(session.path);
     /* A child that was given a file of its own writes that. */
-    if (pid <= 0 || *at++ != ':' || strncmp(at, setting, length) != 0 || at[length] != '.')
+    if (pid <= 0 || *at++ != ':' || strncmp(at, session.path, length) != 0 ||
+        strlen(at) != length + INBOX_SUFFIX_LENGTH)
         return false;
-    snprintf(session.outbox, sizeof session.outbox, "%s", at);
+    memcpy(session.outbox, at, length + INBOX_SUFFIX_LENGTH + 1);
     session.spawning_thread = pav_span_spawning_thread(pid);
     return true;
+}
+
+/* A dump is renamed into place, which must not befall a device, a pipe or a link to one. */
+static bool may_replace(const char *path)
+{
+    struct stat status;
+    return *path && (lstat(path, &status) != 0 || S_ISREG(status.st_mode));
 }
 
 int pav_spans_start(const char *path)
 {
     if (pav_spans_on_)
         return 0;
+    if (!may_replace(path)) {
+        errno = EINVAL;
+        return -1;
+    }
     char folder[PATH_MAX] = "";
     if (*path != '/' && !getcwd(folder, sizeof folder))
         return -1;
@@ -137,7 +135,7 @@ int pav_spans_start(const char *path)
     }
     snprintf(session.setting, sizeof session.setting, "%s", path);
     begin();
-    if (!join_parent(session.path))
+    if (!join_parent())
         session.run = pav_span_find_run(path, false);
 
     char parent[PATH_MAX];
@@ -145,7 +143,7 @@ int pav_spans_start(const char *path)
     setenv(PAV_SPANS_VARIABLE, session.path, 1);
     setenv(PAV_SPANS_PARENT_VARIABLE, parent, 1);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    atexit(dump_at_exit);
+    atexit(pav_spans_finish);
     pav_spans_on_ = 1;
     return 0;
 }
@@ -154,7 +152,7 @@ void pav_spans_start_from_environment(void)
 {
     const char *path = secure_getenv(PAV_SPANS_VARIABLE);
     if (path && *path && pav_spans_start(path) != 0)
-        complain(path, "take spans");
+        complain(path, "take spans", "it is not a regular file; name one in " PAV_SPANS_VARIABLE);
 }
 
 void pav_spans_join_siblings(void)
@@ -218,7 +216,7 @@ static void collect_children(void)
             continue;
         struct pav_span_import *import = pav_span_import_read(path);
         if (!import) {
-            complain(path, "merge it");
+            complain(path, "merge it", "it is not a whole dump");
             continue;
         }
         import->parent = span_at((pid_t)strtol(entry->d_name, NULL, 10), import->baseline);
@@ -260,20 +258,17 @@ static struct pav_span_import *read_earlier_steps(void)
 
 static int dump_outermost(void)
 {
-    /* Steps may end at the same moment. The file itself is replaced, so the lock is on its folder.
-     */
-    char copy[LONGEST_PATH];
-    int folder = open(dirname(memcpy(copy, session.path, sizeof copy)), O_RDONLY | O_CLOEXEC);
-    if (folder < 0)
+    /* Steps may end at the same moment. The dump itself is replaced, so it cannot hold the lock. */
+    char lock_path[PATH_MAX];
+    snprintf(lock_path, sizeof lock_path, "%s.lock", session.path);
+    int fd = pav_span_lock_file(lock_path);
+    if (fd < 0)
         return -1;
-    TEMP_FAILURE_RETRY(flock(folder, LOCK_EX));
     if (!session.dumped)
         session.earlier = read_earlier_steps();
     session.dumped = true;
     int result = pav_span_write(session.path, &session.clock, session.earlier, session.imports);
-    int problem = errno;
-    close(folder);
-    errno = problem;
+    pav_span_unlock_file(lock_path, fd);
     return result;
 }
 

@@ -36,7 +36,8 @@ static void test_nesting_and_marks(void)
         "Pack,Pack/Build,Pack/Build/return_early,Pack/Clean,Pack/Start,Pack/return_early");
     const char *parts =
         "[.[] | select(.msg | IN(\"Start\", \"Build\", \"Clean\"))] | "
-        ".[0].tend == .[1].tstart and .[1].tend == .[2].tstart and .[1].extra == {}";
+        ".[0].tend == .[1].tstart and .[1].tend == .[2].tstart and .[1].extra == {} and "
+        ".[0].extra == {unset: \"\", kept: \"no\"}";
     assert_status(run_program("jq", "-e", parts, "run.json"), 0);
 }
 
@@ -106,6 +107,8 @@ static void test_command_passes_on_the_status(void)
     assert_status(run_shell("PAVCORE_SPANS=run.json pavcore-span step -- sh -c 'exit 7'"), 7);
     assert_status(run_shell("PAVCORE_SPANS=other.json pavcore-span step -- ./absent"), 127);
     assert_status(run_shell("PAVCORE_SPANS=run.json pavcore-span step true"), 2);
+    assert_status(run_shell("PAVCORE_SPANS=run.json pavcore-span --later -- true"), 2);
+    assert_status(run_shell("PAVCORE_SPANS=run.json pavcore-span --help"), 0);
     g_assert_cmpstr(paths_in("run.json"), ==, "step");
     assert_contains(run_shell("PAVCORE_SPANS=absent/run.json pavcore-span step -- true")->err,
                     "cannot write the spans");
@@ -117,6 +120,69 @@ static void test_command_passes_on_the_status(void)
     kill(process->pid, SIGTERM);
     assert_status(wait_for_exit(process), 128 + SIGTERM);
     g_assert_cmpstr(paths_in("ended.json"), ==, "ended");
+}
+
+/* A shell gives one status for both, but Perl tells a signal from an exit. */
+static void test_command_dies_of_the_same_signal(void)
+{
+    const struct outcome *outcome = run_shell("PAVCORE_SPANS=run.json perl -e 'print system @ARGV' "
+                                              "pavcore-span step -- sh -c 'kill -USR1 $$'");
+    g_assert_cmpstr(outcome->out, ==, format("%d", SIGUSR1));
+    g_assert_cmpstr(paths_in("run.json"), ==, "step");
+}
+
+static void test_only_a_regular_file_is_replaced(void)
+{
+    const struct outcome *outcome =
+        run_shell("mkfifo pipe && ln -s pipe link && PAVCORE_SPANS=pipe pavcore-span a -- true && "
+                  "PAVCORE_SPANS=link pavcore-span a -- true && test -p pipe && test -L link");
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "pipe: cannot take spans: it is not a regular file");
+}
+
+static void test_the_folder_may_be_locked(void)
+{
+    record("flock . pavcore-span step -- true");
+    g_assert_cmpstr(paths_in("run.json"), ==, "step");
+}
+
+static void test_a_child_may_have_a_file_of_its_own(void)
+{
+    record("pavcore-span outer -- env PAVCORE_SPANS=run pavcore-span inner -- true");
+    g_assert_cmpstr(paths_in("run.json"), ==, "outer");
+    g_assert_cmpstr(paths_in("run"), ==, "inner");
+}
+
+/* Programs keep the library that they were linked with, so this is how an old one hands over. */
+static void test_handover_of_the_first_release(void)
+{
+    write_file("child.sh",
+               "folder=${PAVCORE_SPANS_PARENT#*:}\n"
+               "test \"${PAVCORE_SPANS_PARENT%%:*}\" = $PPID && mkdir -p \"$folder\" || exit\n"
+               "jq -n '{a: {parent: null, msg: \"inner\", extra: {}, tstart: 0, tend: 1},"
+               " __meta__: {baseline: now}}' >\"$folder/0-a.json\"\n");
+    record("pavcore-span outer -- sh child.sh");
+    g_assert_cmpstr(paths_in("run.json"), ==, "outer,outer/inner");
+}
+
+static bool compiles(const char *compiler, const char *arguments)
+{
+    write_file("use.c", format("#include <pavcore/span.h>\n"
+                               "int main(int argc, char **argv) { PAV_SPAN(%s); return argc; }\n",
+                               arguments));
+    return run_shell(format("%s -Wall -Werror -pedantic -fsyntax-only -I '%s' use.c", compiler,
+                            source_path("sdk/include")))
+               ->status == 0;
+}
+
+static void test_the_compiler_checks_the_texts(void)
+{
+    for (const char *const *compiler = ARGS("cc -std=c99", "c++ -xc++ -std=c++11"); *compiler;
+         compiler++) {
+        g_assert_true(compiles(*compiler, "\"Compile\", \"file\", argv[1]"));
+        g_assert_false(compiles(*compiler, "\"Compile\", \"jobs\", argc"));
+        g_assert_false(compiles(*compiler, "\"Compile\", argv[1]"));
+    }
 }
 
 static void test_cpp_ends_spans_on_a_throw(void)
@@ -143,6 +209,12 @@ int main(int argc, char **argv)
     add_test("/span/merge-shifts-times", test_merge_shifts_times);
     add_test("/span/steps-of-a-script-share-a-dump", test_steps_of_a_script_share_a_dump);
     add_test("/span/command-passes-on-the-status", test_command_passes_on_the_status);
+    add_test("/span/command-dies-of-the-same-signal", test_command_dies_of_the_same_signal);
+    add_test("/span/only-a-regular-file-is-replaced", test_only_a_regular_file_is_replaced);
+    add_test("/span/the-folder-may-be-locked", test_the_folder_may_be_locked);
+    add_test("/span/a-child-may-have-a-file-of-its-own", test_a_child_may_have_a_file_of_its_own);
+    add_test("/span/handover-of-the-first-release", test_handover_of_the_first_release);
+    add_test("/span/the-compiler-checks-the-texts", test_the_compiler_checks_the_texts);
     add_test("/span/cpp-ends-spans-on-a-throw", test_cpp_ends_spans_on_a_throw);
     return g_test_run();
 }

@@ -21,7 +21,7 @@ static void nest(void)
 {
     PAV_SPAN("Pack", "jobs", "4", "note", "\"caf\xc3\xa9\"\n\xf0\x9f\x98\x80\xff");
     return_early(1);
-    PAV_SPAN("Start", "kept", "no");
+    PAV_SPAN("Start", "unset", NULL, "kept", "no");
     PAV_SPAN_MARK("Build");
     return_early(1);
     PAV_SPAN_MARK("Clean");
