@@ -48,6 +48,7 @@ static const struct target {
     {"etl", "etl threshold stack json", WORDS(EVERY_EVENT)},
     {"libiotrace", "libiotrace io-merge threshold stack json",
      WORDS(EVERY_EVENT, "-c", "small-io")},
+    {"receiver", .parse = fuzz_receiver},
     {"spans", "spans threshold stack json", WORDS(EVERY_EVENT)},
     {"span-merge", .parse = fuzz_span_merge},
     {"baselines", .parse = fuzz_baseline},

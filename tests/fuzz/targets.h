@@ -8,4 +8,5 @@ __attribute__((visibility("default"))) int LLVMFuzzerInitialize(int *argc, char 
 __attribute__((visibility("default"))) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 void fuzz_baseline(const char *path);
+void fuzz_receiver(const char *path);
 void fuzz_span_merge(const char *path);

@@ -1,23 +1,29 @@
+# From bytes to calls, which a fuzzer needs too.
+libiotrace_input = declare_dependency(
+  link_with: static_library(
+    'libiotrace-input',
+    [
+      'connection.c',
+      'decoder.c',
+      'functions.c',
+      'heap.c',
+      'joiner.c',
+      'log-line.c',
+      'names.c',
+      'point.c',
+      'reader.c',
+      'record.c',
+      'sorter.c',
+    ],
+    dependencies: [plugin_base, common_io, common_parse_json, http_parser],
+  ),
+  dependencies: [common_io, common_parse_json, http_parser],
+)
+
 plugins += {
   'name': 'libiotrace',
-  'sources': files(
-    'connection.c',
-    'decoder.c',
-    'emitter.c',
-    'functions.c',
-    'heap.c',
-    'libiotrace.c',
-    'log-line.c',
-    'names.c',
-    'point.c',
-    'reader.c',
-    'receiver.c',
-    'record.c',
-    'recording.c',
-    'server.c',
-    'sorter.c',
-  ),
-  'dependencies': [common_io, common_parse_json, http_parser],
+  'sources': files('emitter.c', 'libiotrace.c', 'receiver.c', 'recording.c', 'server.c'),
+  'dependencies': [libiotrace_input],
 }
 tests += {
   'name': 'libiotrace',

@@ -1,31 +1,11 @@
 #include "reader.h"
 
+#include "joiner.h"
 #include "log-line.h"
-#include "point.h"
-#include "sorter.h"
 
 #include <inttypes.h>
 
-enum {
-    MAX_RECORD_LENGTH = 1024 * 1024,
-    MAX_SPLIT_LINES = 16,
-    MAX_FRAGMENT_LENGTH = SORTER_MAX_ITEM / 2,
-    MAX_SERIES_AT_ONCE = 65536,
-};
-
-/* InfluxDB exports each field of a point on a line of its own, far from the others. */
-struct fragment {
-    const char *place;
-    uint64_t number;
-    char text[]; /* The series and the field, each with a NUL. */
-};
-
-/* The fragments of one point, joined. */
-struct joined {
-    const char *place;
-    uint64_t number;
-    GString *text;
-};
+enum { MAX_RECORD_LENGTH = 1024 * 1024, MAX_SPLIT_LINES = 16 };
 
 struct reader {
     struct pav_instance *self;
@@ -42,9 +22,7 @@ struct reader {
     uint64_t held_number;
     unsigned n_held_lines;
 
-    struct sorter *fragments; /* NULL until there is one. */
-    GByteArray *fragment;
-    GError *error;
+    struct joiner *joiner; /* NULL until a line of an export comes. */
 
     uint64_t *records;
     uint64_t *bad_lines;
@@ -75,23 +53,15 @@ static const char *deliver(struct reader *reader)
 
 static const char *keep_fragment(struct reader *reader, const struct point *point, uint64_t number)
 {
-    if (record_has(&reader->record, KEY_OTHER) || reader->error)
+    if (record_has(&reader->record, KEY_OTHER))
         return NULL;
     if (point->series.length + point->fields.length > MAX_FRAGMENT_LENGTH)
         return "it is too long";
     if (reader->self->run->flags & PAV_RUN_LIVE)
         return "it has only one field";
-    if (!reader->fragments)
-        reader->fragments = sorter_new(pav_option_int(reader->self, "buffer-size"));
-
-    GByteArray *bytes = g_byte_array_set_size(reader->fragment, 0);
-    struct fragment head = {reader->place, number};
-    g_byte_array_append(bytes, (const guint8 *)&head, sizeof head);
-    g_byte_array_append(bytes, (const guint8 *)point->series.text, point->series.length);
-    g_byte_array_append(bytes, (const guint8 *)"", 1);
-    g_byte_array_append(bytes, (const guint8 *)point->fields.text, point->fields.length);
-    g_byte_array_append(bytes, (const guint8 *)"", 1);
-    sorter_add(reader->fragments, point->time, bytes->data, bytes->len, &reader->error);
+    if (!reader->joiner)
+        reader->joiner = joiner_new(pav_option_int(reader->self, "buffer-size"));
+    joiner_add(reader->joiner, point, (struct line_place){reader->place, number});
     return NULL;
 }
 
@@ -115,9 +85,8 @@ static const char *take_point(struct reader *reader, struct piece text, uint64_t
     const char *problem = point_parse(text, &point, &reader->record);
     if (problem)
         return problem;
-    problem = point.n_fields == 1 && point.time != 0 ? keep_fragment(reader, &point, number)
-              : point.n_fields == 1                  ? NULL
-                                                     : deliver_point(reader, &point);
+    bool is_fragment = point.n_fields == 1 && point.time != 0;
+    problem = is_fragment ? keep_fragment(reader, &point, number) : deliver_point(reader, &point);
     if (problem)
         reader_reject(reader, number, problem);
     return NULL;
@@ -189,58 +158,32 @@ void reader_add_line(struct reader *reader, char *text, size_t length, uint64_t 
         reader_reject(reader, number, problem);
 }
 
-/* ---- Exports --------------------------------------------------------------------------------- */
-
-static void free_joined(void *joined)
+void reader_add_body(struct reader *reader, char *text, size_t length, uint64_t number)
 {
-    g_string_free(((struct joined *)joined)->text, TRUE);
-    g_free(joined);
-}
-
-static void join(GHashTable *points, const struct fragment *fragment)
-{
-    struct joined *joined = g_hash_table_lookup(points, fragment->text);
-    if (!joined) {
-        joined = g_new(struct joined, 1);
-        *joined = (struct joined){fragment->place, fragment->number, g_string_new(fragment->text)};
-        /* With this field in front, the point is never taken for an unescaped one. */
-        g_string_append(joined->text, " exported=true");
-        g_hash_table_insert(points, g_strdup(fragment->text), joined);
+    for (char *line = text, *end = text + length; line < end;) {
+        char *line_end = memchr(line, '\n', end - line);
+        line_end = line_end ? line_end : end;
+        *line_end = '\0';
+        reader_add_line(reader, line, line_end - line, number);
+        line = line_end + 1;
     }
-    if (joined->text->len < MAX_RECORD_LENGTH)
-        g_string_append(g_string_append_c(joined->text, ','), strchr(fragment->text, '\0') + 1);
+    reader_flush(reader);
 }
 
-static gboolean deliver_joined(void *series, void *value, void *data)
+static void take_joined(void *context, struct piece text, struct line_place place)
 {
-    struct reader *reader = data;
-    const struct joined *joined = value;
-    struct piece text = {joined->text->str, joined->text->len};
-    reader->place = joined->place;
-    const char *problem = take_point(reader, text, joined->number);
+    struct reader *reader = context;
+    struct point point;
+    reader->place = place.prefix;
+    const char *problem = point_parse(text, &point, &reader->record);
+    problem = problem ? problem : deliver_point(reader, &point);
     if (problem)
-        reader_reject(reader, joined->number, problem);
-    return TRUE;
+        reader_reject(reader, place.number, problem);
 }
 
 bool reader_finish(struct reader *reader, GError **error)
 {
-    g_autoptr(GHashTable) points =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_joined);
-    const struct sorted_item *item;
-    for (int64_t time = 0; reader->fragments && !reader->error &&
-                           (item = sorter_next(reader->fragments, &reader->error));
-         time = item->key) {
-        if (item->key != time || g_hash_table_size(points) == MAX_SERIES_AT_ONCE)
-            g_hash_table_foreach_remove(points, deliver_joined, reader);
-        join(points, (const struct fragment *)(const void *)item->data);
-    }
-    g_hash_table_foreach_remove(points, deliver_joined, reader);
-    g_clear_pointer(&reader->fragments, sorter_free);
-    if (!reader->error)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&reader->error));
-    return false;
+    return !reader->joiner || joiner_finish(reader->joiner, take_joined, reader, error);
 }
 
 /* ---- The reader ------------------------------------------------------------------------------ */
@@ -266,7 +209,6 @@ struct reader *reader_new(struct pav_instance *self, struct decoder *decoder, ca
         .context = context,
         .log_parser = log_parser_new(),
         .held = g_string_new(NULL),
-        .fragment = g_byte_array_new(),
         .records = self->host->counter(self, "records"),
         .bad_lines = self->host->counter(self, "bad-lines"),
     };
@@ -279,8 +221,6 @@ void reader_free(struct reader *reader)
         return;
     log_parser_free(reader->log_parser);
     g_string_free(reader->held, TRUE);
-    g_byte_array_unref(reader->fragment);
-    sorter_free(reader->fragments);
-    g_clear_error(&reader->error);
+    joiner_free(reader->joiner);
     g_free(reader);
 }

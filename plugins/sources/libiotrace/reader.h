@@ -17,6 +17,8 @@ void reader_free(struct reader *reader);
 void reader_set_place(struct reader *reader, const char *place);
 /* `text` ends with a NUL, and may be rewritten. */
 void reader_add_line(struct reader *reader, char *text, size_t length, uint64_t number);
+/* Likewise for the lines of a request, after which it flushes. */
+void reader_add_body(struct reader *reader, char *text, size_t length, uint64_t number);
 void reader_reject(struct reader *reader, uint64_t number, const char *problem);
 void reader_flush(struct reader *reader);
 /* Delivers the points that an export has split up. False if they could not be sorted. */

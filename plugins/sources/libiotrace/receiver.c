@@ -79,14 +79,7 @@ static void take_body(void *context, char *body, size_t length)
     struct receiver *receiver = context;
     pav_count(receiver->requests, 1);
     receiver->now = pav_now();
-    for (char *line = body, *end = body + length; line < end;) {
-        char *line_end = memchr(line, '\n', end - line);
-        line_end = line_end ? line_end : end;
-        *line_end = '\0';
-        reader_add_line(receiver->reader, line, line_end - line, *receiver->requests);
-        line = line_end + 1;
-    }
-    reader_flush(receiver->reader);
+    reader_add_body(receiver->reader, body, length, *receiver->requests);
 }
 
 static void count_refusal(void *context, const char *reason)

@@ -89,10 +89,11 @@ static void test_bad_lines(void)
     assert_contains(outcome->err, "bad.log:3: skipped a bad line");
     assert_lacks(outcome->err, "bad.log:4");
 
-    outcome = merge(write_file(
-        "bad.lp", format("libiotrace,a=b hostname=\"no\njunk\n%s", read_file(fixture("dd.lp")))));
+    outcome = merge(
+        write_file("bad.lp", format("libiotrace,a=b hostname=\"no\njunk\nlibiotrace,a=b pid=1i\n%s",
+                                    read_file(fixture("dd.lp")))));
     g_assert_cmpstr(categories_of(outcome), ==, "0 198 0 0");
-    g_assert_cmpint(source_counter(outcome, "bad-lines"), ==, 2);
+    g_assert_cmpint(source_counter(outcome, "bad-lines"), ==, 3);
     assert_contains(outcome->err, "bad.lp:1:");
 }
 
