@@ -1,6 +1,6 @@
 #include "clock.h"
 
-#include "amount.h"
+#include "common/parse/amount.h"
 #include "common/parse/number.h"
 
 #include <math.h>
@@ -10,15 +10,29 @@
 
 enum { DAYS_UNTIL_2010 = 40179, DAYS_UNTIL_2040 = 51136 }; /* As spreadsheets count them. */
 
-static bool parse_number(const char *text, size_t length, int64_t unit, int64_t *time)
+/* The number with a decimal point and no groups, to g_free. */
+static char *spell_plainly(const char *text, size_t length, char mark)
 {
-    char plain[AMOUNT_LONGEST];
-    if (number_parse_time(text, length, unit, time))
+    struct amount amount;
+    bool grouped = mark && memchr(text, mark == ',' ? '.' : ',', length);
+    char *plain = NULL;
+    if ((grouped || memchr(text, ' ', length)) && amount_parse(text, length, &amount))
+        plain = amount_spell_plainly(&amount, mark);
+    return plain ? plain : g_strdelimit(g_strndup(text, length), ",", '.');
+}
+
+static char *plain_sample(const struct column *column, guint index, char mark)
+{
+    return spell_plainly(column->sample->pdata[index], strlen(column->sample->pdata[index]), mark);
+}
+
+static bool parse_number(const struct clock *clock, const struct entry *entry, int64_t *time)
+{
+    if (clock->decimal_mark != ',' &&
+        number_parse_time(entry->text, entry->length, clock->unit, time))
         return true;
-    if (length >= sizeof plain)
-        return false;
-    *(char *)mempcpy(plain, text, length) = '\0';
-    if (number_parse_time(g_strdelimit(plain, ",", '.'), length, unit, time))
+    g_autofree char *plain = spell_plainly(entry->text, entry->length, clock->decimal_mark);
+    if (number_parse_time(plain, strlen(plain), clock->unit, time))
         return true;
     struct pav_value value;
     enum pav_dimension dimension = PAV_PLAIN;
@@ -55,13 +69,13 @@ static bool holds_dates(const struct column *column, struct date_reader *dates)
 }
 
 /* A `time` that often steps back is how long something took. */
-static bool mostly_rises(const struct column *column)
+static bool mostly_rises(const struct column *column, char mark)
 {
     enum { MOST_FALLS_IN_TEN = 2 };
     guint falls = 0;
     double previous = -INFINITY;
     for (guint i = 0; i < column->sample->len; i++) {
-        g_autofree char *text = g_strdelimit(g_strdup(column->sample->pdata[i]), ",", '.');
+        g_autofree char *text = plain_sample(column, i, mark);
         struct pav_value value;
         if (pav_quantity_parse(text, &value, &(enum pav_dimension){0}))
             continue;
@@ -80,12 +94,14 @@ static int64_t unit_named(const char *name)
     return known ? value.as.i : 0;
 }
 
-static double first_number(const struct column *column)
+static double first_number(const struct column *column, char mark)
 {
-    struct pav_value value;
-    for (guint i = 0; i < column->sample->len; i++)
-        if (number_scan(column->sample->pdata[i], strlen(column->sample->pdata[i]), &value) > 0)
+    for (guint i = 0; i < column->sample->len; i++) {
+        g_autofree char *text = plain_sample(column, i, mark);
+        struct pav_value value;
+        if (number_scan(text, strlen(text), &value) > 0)
             return pav_to_double(&value);
+    }
     return 0;
 }
 
@@ -95,7 +111,7 @@ static void choose_unit(struct clock *clock, struct pav_instance *self)
     static const double earliest_unix = 1e17;
     static const double latest_unix = 7.3e18;
     const char *option = pav_option_text(self, "time-unit");
-    double first = first_number(clock->column);
+    double first = first_number(clock->column, clock->decimal_mark);
     clock->unit = unit_named(option ? option : clock->column->unit);
     bool like_days = clock->unit == 0 && first >= DAYS_UNTIL_2010 && first < DAYS_UNTIL_2040;
     if (like_days && strcasestr(clock->column->name, "date"))
@@ -117,13 +133,15 @@ static const struct column *find_called(const struct columns *columns, const cha
     return NULL;
 }
 
-static const struct column *guess_column(struct clock *clock, const struct columns *columns)
+static const struct column *guess_column(struct clock *clock, const struct columns *columns,
+                                         const struct notation *notation)
 {
     static const char *const names[] = {"timestamp", "@timestamp", "datetime",
                                         "time",      "ts",         "date"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const struct column *column = find_called(columns, names[i]);
-        if (column && (holds_dates(column, &clock->dates) || mostly_rises(column)))
+        if (column && (holds_dates(column, &clock->dates) ||
+                       mostly_rises(column, notation_mark(notation, column))))
             return column;
         clock->unfit = clock->unfit ? clock->unfit : column;
     }
@@ -154,7 +172,7 @@ bool clock_is_arrival(struct pav_instance *self)
 }
 
 int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
-                     const char *file)
+                     const struct notation *notation, const char *file)
 {
     const char *kind = pav_option_text(self, "clock");
     const char *order = pav_option_text(self, "date-order");
@@ -165,12 +183,13 @@ int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struc
     if (order)
         clock->dates.order = strcmp(order, "day-first") == 0 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
     if (!pav_option_text(self, "time"))
-        clock->column = guess_column(clock, columns);
+        clock->column = guess_column(clock, columns, notation);
     else if (find_named(clock, self, columns, file) != PAV_OK)
         return PAV_ERROR;
     if (!clock->column)
         return PAV_OK;
 
+    clock->decimal_mark = notation_mark(notation, clock->column);
     clock->kind = holds_dates(clock->column, &clock->dates) ? CLOCK_DATES : CLOCK_NUMBERS;
     const struct column *date = find_called(columns, "date");
     if (clock->kind == CLOCK_NUMBERS)
@@ -219,7 +238,7 @@ enum clock_status clock_read(struct clock *clock, const struct record *record, i
         return CLOCK_BLANK;
     if (clock->kind == CLOCK_DATES)
         return read_date(clock, record, time, entry);
-    bool read = parse_number((*entry)->text, (*entry)->length, clock->unit, time) &&
-                !__builtin_add_overflow(*time, clock->epoch, time);
+    bool read =
+        parse_number(clock, *entry, time) && !__builtin_add_overflow(*time, clock->epoch, time);
     return read ? CLOCK_READ : CLOCK_UNREADABLE;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/parse/date.h"
-#include "records.h"
+#include "values.h"
 
 enum clock_kind { CLOCK_ROWS, CLOCK_ARRIVAL, CLOCK_NUMBERS, CLOCK_DATES };
 
@@ -10,7 +10,8 @@ struct clock {
     enum clock_kind kind;
     const struct column *column;
     const struct column *date_column; /* If the other holds only the time of day. */
-    int64_t unit;                     /* Of numbers, in nanoseconds. */
+    char decimal_mark;                /* Of numbers; 0 if not known. */
+    int64_t unit;                     /* In nanoseconds. */
     int64_t epoch;                    /* What number 0 stands for. */
     struct date_reader dates;
     int64_t last_time_of_day;
@@ -25,7 +26,7 @@ enum clock_status { CLOCK_READ, CLOCK_BLANK, CLOCK_UNREADABLE, CLOCK_AMBIGUOUS }
 bool clock_is_arrival(struct pav_instance *self);
 /* Goes by the source's options and the columns' samples. `file` is for messages. */
 int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
-                     const char *file);
+                     const struct notation *notation, const char *file);
 /* For a clock with a column. `entry` is set to that column's, if the row has one. */
 enum clock_status clock_read(struct clock *clock, const struct record *record, int64_t *time,
                              const struct entry **entry);

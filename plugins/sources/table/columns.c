@@ -60,7 +60,7 @@ void columns_start_file(struct columns *columns)
     for (uint32_t i = 0; i < columns->count; i++) {
         struct column *column = columns->all[i];
         g_ptr_array_set_size(column->sample, 0);
-        column->has_numbers = column->has_words = column->warned = false;
+        column->has_numbers = column->has_words = column->takes_points = column->warned = false;
         column->decimal_mark = 0;
     }
 }

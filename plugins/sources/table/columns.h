@@ -21,6 +21,7 @@ struct column {
     bool has_numbers;
     bool has_words;
     char decimal_mark; /* 0 if not known. */
+    bool takes_points; /* For decimal marks, for want of evidence. */
     bool warned;
 };
 

@@ -1,6 +1,6 @@
 #include "layout.h"
 
-#include "amount.h"
+#include "common/parse/amount.h"
 #include "common/parse/cells.h"
 #include "common/parse/date.h"
 #include "common/parse/lines.h"

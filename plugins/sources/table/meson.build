@@ -1,7 +1,6 @@
 plugins += {
   'name': 'table',
   'sources': files(
-    'amount.c',
     'clock.c',
     'columns.c',
     'layout.c',

@@ -30,7 +30,7 @@ void reader_init(struct reader *reader, struct pav_instance *self)
     columns_init(&reader->columns);
     reader->writer = pav_writer_new(self);
     reader->bad_rows = self->host->counter(self, "bad-rows");
-    reader->not_numbers = self->host->counter(self, "not-numbers");
+    reader->bad_values = self->host->counter(self, "bad-values");
     reader->late_rows = self->host->counter(self, "late-rows");
 }
 
@@ -151,6 +151,33 @@ static int32_t stamp_row(struct pass *pass, const struct record *record)
     return PAV_OK;
 }
 
+/* For a cell that matters, and was not simply read. */
+static int32_t complain_of_value(struct pass *pass, const struct record *record,
+                                 const struct entry *entry, enum value_status status)
+{
+    if (status == VALUE_NOT_A_NUMBER &&
+        !(entry->column->wanted && count_first(pass->reader->bad_values, &entry->column->warned)))
+        return PAV_OK;
+    struct pav_instance *self = pass->self;
+    g_autofree char *place = describe_entry(pass, record, entry);
+    if (status == VALUE_AMBIGUOUS)
+        return pav_fail(
+            self,
+            "%s may have a decimal mark or a thousands separator; set %s.decimal=point or comma",
+            place, self->name);
+    if (status == VALUE_DOUBTFUL)
+        pav_log(self, PAV_LOG_WARNING,
+                "%s is read as a fraction, but its point may separate thousands; set "
+                "%s.decimal=point or comma",
+                place, self->name);
+    else
+        pav_log(self, PAV_LOG_WARNING,
+                "%s is not a number, so no numeric test holds for it; such cells are counted as "
+                "bad-values",
+                place);
+    return PAV_OK;
+}
+
 static int32_t read_values(struct pass *pass, const struct record *record)
 {
     struct reader *reader = pass->reader;
@@ -160,19 +187,9 @@ static int32_t read_values(struct pass *pass, const struct record *record)
         struct column *column = entry->column;
         enum value_status status =
             value_read(entry, &pass->survey.notation, &reader->values[column->index]);
-        if (status == VALUE_READ || !column->wanted ||
-            (status == VALUE_NOT_A_NUMBER && !count_first(reader->not_numbers, &column->warned)))
-            continue;
-        g_autofree char *place = describe_entry(pass, record, entry);
-        if (status == VALUE_AMBIGUOUS)
-            return pav_fail(pass->self,
-                            "%s may have a decimal mark or a thousands separator; set "
-                            "%s.decimal=point or comma",
-                            place, pass->self->name);
-        pav_log(pass->self, PAV_LOG_WARNING,
-                "%s is not a number, so no numeric test holds for it; such cells are counted as "
-                "not-numbers",
-                place);
+        if (status != VALUE_READ && (column->wanted || column == pass->survey.clock.column) &&
+            complain_of_value(pass, record, entry, status) != PAV_OK)
+            return PAV_ERROR;
     }
     return PAV_OK;
 }

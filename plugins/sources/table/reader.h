@@ -11,7 +11,7 @@ struct reader {
     bool has_rows;
     int64_t time; /* Of the last row. */
     uint64_t *bad_rows;
-    uint64_t *not_numbers;
+    uint64_t *bad_values;
     uint64_t *late_rows;
 };
 

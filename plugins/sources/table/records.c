@@ -68,7 +68,7 @@ static struct column *name_column(struct records *records, const char *name)
     if (column && !g_ptr_array_find(records->header, column, NULL))
         return column;
     g_autofree char *numbered =
-        g_strdup_printf("%s%u", *name ? name : "column", records->header->len + 1);
+        g_strdup_printf("%s%s%u", name, *name ? "_" : "column", records->header->len + 1);
     return columns_get(records->columns, numbered);
 }
 

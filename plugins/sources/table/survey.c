@@ -36,14 +36,14 @@ static int32_t read_layout_options(struct pav_instance *self, struct layout *lay
 static struct notation choose_notation(struct pav_instance *self, const struct layout *layout)
 {
     const char *decimal = pav_option_text(self, "decimal");
-    return (struct notation){
-        .decimal_mark = !decimal                        ? 0
-                        : strcmp(decimal, "comma") == 0 ? ','
-                                                        : '.',
-        .fixed = decimal != NULL,
-        .json = layout->format == LAYOUT_JSON,
-        .continental = layout->separator == ';',
-    };
+    struct notation notation = {.fixed = decimal != NULL, .json = layout->format == LAYOUT_JSON};
+    if (decimal)
+        notation.decimal_mark = strcmp(decimal, "comma") == 0 ? ',' : '.';
+    if (layout->separator == '\t')
+        notation.doubt = DOUBT_SLIGHT;
+    else if (layout->separator == ';')
+        notation.doubt = DOUBT_STRONG;
+    return notation;
 }
 
 /* Bad rows are reported when they are read again. */
@@ -87,7 +87,7 @@ int32_t survey_make(struct survey *survey, struct pav_instance *self, struct col
         return PAV_LATER;
     survey->notation = choose_notation(self, &survey->layout);
     values_learn(columns, &survey->notation);
-    return clock_choose(&survey->clock, self, columns, file);
+    return clock_choose(&survey->clock, self, columns, &survey->notation, file);
 }
 
 /* As host->read. If rows are timed by their arrival, the wait for the first one counts too. */

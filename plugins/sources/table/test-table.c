@@ -13,6 +13,7 @@ static void test_spellings(void)
              "Report,\n,\n\"time\", \"value\"\n10, 1.5\n12.5,\"1,200\"\n,\n",
              "Made by me, today\n\ntime,value\n10,1.5\ntime,value\n12.5,1200\n",
              "sep=;\nTime;value\n10;1,5\n12,5;1.200\n", "time_ms|value\n10000|$1.50\n12500|1 200\n",
+             "time_ms;value\n900;1,5\n3.400;1.200\n", "time_ms\tvalue\n900\t1.5\n3,400\t1,200\n",
              "ts,value\n1700000000000,1.5\n1700000002500,1.2e3\n",
              "when,value\n2024-03-01T23:59:59Z,1.5\n2024-03-02 01:00:01.5+01:00,1200\n",
              "date,time,value\n13/01/2024,23:59:59,1.5\n14/01/2024,00:00:01.5,1200\n",
@@ -88,6 +89,46 @@ static void test_refusals(void)
                   "table.decimal=comma", "--set", "table.date-order=day-first");
     g_assert_cmpstr(all_at(outcome, "value"), ==, "1.234 2");
     g_assert_cmpstr(all_at(outcome, "time"), ==, "0 86400");
+}
+
+static void test_points_that_may_group_digits(void)
+{
+    static const struct {
+        const char *text;
+        const char *values;
+        const char *message;
+    } cases[] = {
+        {"name\tvalue\na\t1.200\nb\t3.400\n", "1.2 3.4",
+         "in.csv:2: \"1.200\" in column value is read as"},
+        {"version;load;value\n1.0;0,5;1.200\n", "", "or a thousands separator"},
+        {"time;value\n1.200;5\n", "", "\"1.200\" in column time may have"},
+        {"name\tvalue\na\t1.200\nb\t0.400\n", "1.2 0.4"},
+        {"load\tvalue\n0.5\t1.200\n", "1.2"},
+        {"load\tvalue\n0,5\t1.200\n", "1200"},
+        {"other\tvalue\n1.200\t7\n", "7"},
+        {"name,value\na,1.200\n", "1.2"},
+        {"peer,value\n192.168.100.200,1.200\n", "1.2"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const struct outcome *outcome = run_table(cases[i].text, "-r", "row.value > 0");
+        g_assert_cmpstr(all_at(outcome, "value"), ==, cases[i].values);
+        if (cases[i].message)
+            assert_contains(outcome->err, cases[i].message);
+        else
+            assert_lacks(outcome->err, "decimal=");
+        assert_lacks(outcome->err, "in.csv:3");
+    }
+    const struct outcome *outcome =
+        run_table(cases[0].text, "-r", "row.value > 0", "--set", "table.decimal=comma");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "1200 3400");
+    assert_lacks(outcome->err, "warning");
+}
+
+static void test_addresses_are_text(void)
+{
+    const struct outcome *outcome =
+        run_table("peer,value\n192.168.100.200,1\n10.0.0.1,2\n", "-r", "row.value > 0");
+    g_assert_cmpstr(all_at(outcome, "fields", "peer"), ==, "192.168.100.200 10.0.0.1");
 }
 
 static void test_bad_rows_are_counted(void)
@@ -169,6 +210,8 @@ int main(int argc, char **argv)
     add_test("/table/values", test_values);
     add_test("/table/nested-and-late-keys", test_nested_and_late_keys);
     add_test("/table/refusals", test_refusals);
+    add_test("/table/points-that-may-group-digits", test_points_that_may_group_digits);
+    add_test("/table/addresses-are-text", test_addresses_are_text);
     add_test("/table/bad-rows-are-counted", test_bad_rows_are_counted);
     add_test("/table/truncation", test_truncation);
     add_test("/table/files-follow-each-other", test_files_follow_each_other);

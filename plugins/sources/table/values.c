@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "amount.h"
+#include "common/parse/amount.h"
 #include "common/parse/number.h"
 
 static bool parse_bool(const char *text, size_t length, struct pav_value *value)
@@ -23,8 +23,19 @@ static const char *base_unit(const char *unit)
     return dimension == PAV_DURATION ? "ns" : "B";
 }
 
+/* 192.168.100.200 is a number only where points are known to group digits. */
+static bool parse_amount(const char *text, size_t length, char mark, struct amount *amount)
+{
+    if (!amount_parse(text, length, amount))
+        return false;
+    if (mark == ',' || amount->with_point.kind != PAV_NONE)
+        return true;
+    g_autofree char *copy = g_strndup(text, length);
+    return !g_hostname_is_ip_address(copy);
+}
+
 /* A unit with letters is believed only if every number has it, lest "3rd" or "2xx" become one. */
-static void learn_column(struct columns *columns, struct column *column)
+static void learn_column(struct columns *columns, struct column *column, char fixed_mark)
 {
     guint n_numbers = 0;
     guint n_words = 0;
@@ -34,7 +45,7 @@ static void learn_column(struct columns *columns, struct column *column)
         const char *text = column->sample->pdata[i];
         struct amount amount;
         struct pav_value value;
-        if (!amount_parse(text, strlen(text), &amount)) {
+        if (!parse_amount(text, strlen(text), fixed_mark, &amount)) {
             bool number =
                 number_parse(text, strlen(text), &value) || parse_bool(text, strlen(text), &value);
             n_numbers += number;
@@ -59,17 +70,24 @@ static void learn_column(struct columns *columns, struct column *column)
     }
 }
 
+/* Columns may disagree, as one of versions does with one of decimal commas. */
 void values_learn(struct columns *columns, struct notation *notation)
 {
+    bool points = false;
+    bool commas = false;
     for (uint32_t i = 0; i < columns->count; i++) {
         struct column *column = columns->all[i];
-        learn_column(columns, column);
-        if (!notation->decimal_mark && !column->has_words)
-            notation->decimal_mark = column->decimal_mark;
+        learn_column(columns, column, notation->decimal_mark);
+        points |= !column->has_words && column->decimal_mark == '.';
+        commas |= !column->has_words && column->decimal_mark == ',';
     }
+    if (!notation->fixed && points != commas)
+        notation->decimal_mark = points ? '.' : ',';
+    if (points && commas)
+        notation->doubt = DOUBT_STRONG;
 }
 
-static char known_mark(const struct column *column, const struct notation *notation)
+char notation_mark(const struct notation *notation, const struct column *column)
 {
     return notation->fixed || !column->decimal_mark ? notation->decimal_mark : column->decimal_mark;
 }
@@ -90,18 +108,22 @@ static enum value_status read_amount(const struct entry *entry, const struct not
 {
     struct column *column = entry->column;
     struct amount amount;
-    if (!amount_parse(entry->text, entry->length, &amount))
+    if (!parse_amount(entry->text, entry->length, notation_mark(notation, column), &amount))
         return VALUE_NOT_A_NUMBER;
     char evident = amount_evident_mark(&amount);
     if (!column->decimal_mark)
         column->decimal_mark = evident;
-    char mark = evident && !notation->fixed ? evident : known_mark(column, notation);
-    if (!mark && amount_is_ambiguous(&amount) &&
-        (notation->continental || memchr(entry->text, ',', entry->length)))
+    char mark = evident && !notation->fixed ? evident : notation_mark(notation, column);
+    bool ambiguous = !mark && amount_is_ambiguous(&amount);
+    if (ambiguous && (notation->doubt == DOUBT_STRONG || memchr(entry->text, ',', entry->length)))
         return VALUE_AMBIGUOUS;
     *value = mark == ',' ? amount.with_comma : amount.with_point;
-    bool read = value->kind != PAV_NONE && convert_unit(column, amount.unit, value);
-    return read ? VALUE_READ : VALUE_NOT_A_NUMBER;
+    if (value->kind == PAV_NONE || !convert_unit(column, amount.unit, value))
+        return VALUE_NOT_A_NUMBER;
+    if (!ambiguous || notation->doubt == DOUBT_NONE)
+        return VALUE_READ;
+    column->takes_points = true;
+    return VALUE_DOUBTFUL;
 }
 
 /* Most cells are of this kind. */
@@ -110,9 +132,10 @@ static bool read_plain(const struct entry *entry, const struct notation *notatio
 {
     if (!number_parse(entry->text, entry->length, value))
         return parse_bool(entry->text, entry->length, value);
-    char mark = known_mark(entry->column, notation);
-    return value->kind != PAV_FLOAT || mark == '.' || (!mark && !notation->continental) ||
-           !memchr(entry->text, '.', entry->length);
+    char mark = notation_mark(notation, entry->column);
+    bool is_decimal =
+        mark ? mark == '.' : notation->doubt == DOUBT_NONE || entry->column->takes_points;
+    return value->kind != PAV_FLOAT || is_decimal || !memchr(entry->text, '.', entry->length);
 }
 
 enum value_status value_read(const struct entry *entry, const struct notation *notation,
@@ -133,7 +156,7 @@ enum value_status value_read(const struct entry *entry, const struct notation *n
             return VALUE_READ;
         if (!column->has_words || column->has_numbers) {
             status = read_amount(entry, notation, value);
-            if (status == VALUE_READ)
+            if (status == VALUE_READ || status == VALUE_DOUBTFUL)
                 return status;
         }
     }

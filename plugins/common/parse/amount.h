@@ -17,6 +17,8 @@ struct amount {
 
 /* False if there is no reading at all. */
 bool amount_parse(const char *text, size_t length, struct amount *amount);
+/* As a program would write it, such as "1234.5W", to g_free; NULL if the mark does not fit. */
+char *amount_spell_plainly(const struct amount *amount, char mark);
 /* '.' or ',' if only that mark makes sense of it, or 0. */
 char amount_evident_mark(const struct amount *amount);
 /* Whether the mark makes a difference, as it does in 1,234. */

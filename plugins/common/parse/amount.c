@@ -1,8 +1,9 @@
-#include "amount.h"
+#include "common/parse/amount.h"
 
 #include "common/parse/number.h"
 
 #include <glib.h>
+#include <inttypes.h>
 #include <pavcore/helpers.h>
 
 #define MINUS_SIGN "\xe2\x88\x92"
@@ -91,6 +92,21 @@ bool amount_parse(const char *text, size_t length, struct amount *amount)
     /* Turns full-width digits and no-break spaces into plain ones. */
     g_autofree char *normalised = g_utf8_normalize(text, (gssize)length, G_NORMALIZE_NFKC);
     return parse_normalised(normalised, amount);
+}
+
+char *amount_spell_plainly(const struct amount *amount, char mark)
+{
+    const struct pav_value *value = mark == ',' ? &amount->with_comma : &amount->with_point;
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (value->kind == PAV_NONE)
+        return NULL;
+    if (value->kind == PAV_FLOAT)
+        g_ascii_dtostr(digits, sizeof digits, value->as.f);
+    else if (value->kind == PAV_UINT)
+        g_snprintf(digits, sizeof digits, "%" PRIu64, value->as.u);
+    else
+        g_snprintf(digits, sizeof digits, "%" PRId64, value->as.i);
+    return g_strconcat(digits, amount->unit, NULL);
 }
 
 char amount_evident_mark(const struct amount *amount)
