@@ -35,9 +35,10 @@ static const struct pav_option options[] = {
                .help = "Finds the number in the output; named groups are fields"),
     PAV_OPTION(.name = "tags", .type = PAV_OPTION_LIST,
                .help = "The fields that say what a sample is about, such as a device's index"),
-    PAV_OPTION(.name = "decimal", .type = PAV_OPTION_TEXT, .fallback = "point",
+    PAV_OPTION(.name = "decimal", .type = PAV_OPTION_TEXT,
                .choices = (const char *const[]){"point", "comma", NULL},
-               .help = "The decimal separator in the output"),
+               .help = "The decimal mark in the output, by default a point. Once it is set, 1,234 "
+                       "can be read"),
     PAV_OPTION(.name = "unit", .type = PAV_OPTION_TEXT,
                .help = "The unit after `scale` and `rate`, where no header gives one"),
     PAV_OPTION(.name = "units", .type = PAV_OPTION_MAP, .help = "Likewise, for each field by name"),

@@ -1,4 +1,4 @@
-/* Finds numbers in what programs print. `point` is the decimal separator. */
+/* Finds numbers in what programs print. `point` is the decimal mark. */
 #pragma once
 
 #include <pavcore/helpers.h>

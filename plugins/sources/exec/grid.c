@@ -1,5 +1,6 @@
 #include "grid.h"
 
+#include "common/parse/amount.h"
 #include "common/parse/cells.h"
 #include "figure.h"
 
@@ -81,10 +82,11 @@ static guint count_values(const struct grid *grid, char *const *cells)
 {
     guint count = 0;
     struct figure figure;
+    struct amount amount;
     for (; *cells; cells++)
         count += (**cells && figure_is_missing(*cells)) ||
                  figure_parse(*cells, grid->metric->point, &figure) ||
-                 figure_parse(*cells, grid->metric->point == '.' ? ',' : '.', &figure);
+                 amount_parse(*cells, strlen(*cells), &amount);
     return count;
 }
 

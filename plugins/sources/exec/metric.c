@@ -1,5 +1,6 @@
 #include "metric.h"
 
+#include "common/parse/amount.h"
 #include "figure.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ struct column {
     char *unit;
     bool is_tag;
     bool is_numeric;             /* Text in it is a fault, and no value. */
+    bool had_number;             /* Text in it is a fault, but stays. */
     char suffix[MAX_SUFFIX + 1]; /* The unit in which it is printed, once that is known. */
 };
 
@@ -48,13 +50,14 @@ int32_t metric_init(struct metric *metric, struct pav_instance *self)
     *metric = (struct metric){
         .self = self,
         .writer = pav_writer_new(self),
-        .point = strcmp(pav_option_text(self, "decimal"), "comma") == 0 ? ',' : '.',
+        .point = g_strcmp0(pav_option_text(self, "decimal"), "comma") == 0 ? ',' : '.',
+        .knows_point = pav_option_text(self, "decimal") != NULL,
         .scale = pav_option_float(self, "scale"),
         .rate = pav_option_bool(self, "rate"),
         .readings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .samples = self->host->counter(self, "samples"),
         .gaps = self->host->counter(self, "gaps"),
-        .missing_values = self->host->counter(self, "missing-values"),
+        .bad_values = self->host->counter(self, "bad-values"),
     };
     /* 0.001 is meant as a thousandth, which a double misses by enough to show in 45.000000001. */
     long double inverse = metric->scale != 0 ? roundl(1 / metric->scale) : 0;
@@ -248,25 +251,47 @@ static bool has_stray_separator(const char *cell, char point)
            g_ascii_isdigit(figure.end[1]);
 }
 
-/* Returns NULL, or why the cell has no value. */
+/* A number such as 1,234.5 as 1234.5 with the metric's decimal mark, to g_free; or NULL. */
+static char *ungroup(const struct metric *metric, const char *cell)
+{
+    struct amount amount;
+    if (!amount_parse(cell, strlen(cell), &amount) || g_hostname_is_ip_address(cell) ||
+        (amount_is_ambiguous(&amount) && !metric->knows_point))
+        return NULL;
+    char *plain = amount_spell_plainly(&amount, metric->point);
+    return plain ? g_strdelimit(plain, ".", metric->point) : NULL;
+}
+
+static struct pav_value parse_tag(const struct metric *metric, const char *cell)
+{
+    struct figure figure;
+    bool plain = figure_parse(cell, metric->point, &figure) && !*figure.suffix;
+    return plain ? figure.value : pav_text(cell);
+}
+
+/* Returns NULL, or why the cell is no good. */
 static const char *parse_cell(const struct metric *metric, struct column *column, const char *cell,
                               struct pav_value *value)
 {
     struct figure figure;
+    g_autofree char *plain = NULL;
     *value = pav_none();
     if (column->is_tag) {
-        bool plain = figure_parse(cell, metric->point, &figure) && !*figure.suffix;
-        *value = plain ? figure.value : pav_text(cell);
-    } else if (figure_parse(cell, metric->point, &figure)) {
+        *value = parse_tag(metric, cell);
+    } else if (figure_parse(cell, metric->point, &figure) ||
+               ((plain = ungroup(metric, cell)) && figure_parse(plain, metric->point, &figure))) {
         if (!convert_to_column(column, &figure))
             return "is in another unit than before";
         *value = figure.value;
+        column->had_number = true;
     } else if (has_stray_separator(cell, metric->point)) {
-        return "has a thousands separator or another decimal one (see the option `decimal`)";
+        return "has a thousands separator or another decimal mark (set `decimal` to point or "
+               "comma)";
     } else if (column->is_numeric || figure_is_missing(cell)) {
         return "is not a number";
     } else {
         *value = pav_text(cell);
+        return column->had_number ? "is not a number" : NULL;
     }
     return NULL;
 }
@@ -287,12 +312,14 @@ static struct reading *readings_of(struct metric *metric, char *const *cells)
     return readings;
 }
 
-/* Absent for a first reading. Sets `reset` if the counter went back and cannot have wrapped. */
+/* Absent for a first reading. Sets `problem` if it is absent for another. */
 static struct pav_value rate_since(const struct metric *metric, struct reading *last,
-                                   struct reading now, bool *reset)
+                                   struct reading now, const char **problem)
 {
-    if (now.time == last->time)
+    if (now.time == last->time) {
+        *problem = "two readings came at once (if they are of different things, set `tags`)";
         return pav_none();
+    }
     struct reading before = *last;
     *last = now;
     if (before.time == 0)
@@ -301,7 +328,7 @@ static struct pav_value rate_since(const struct metric *metric, struct reading *
     if (growth < 0)
         growth += metric->wrap;
     if (growth < 0) {
-        *reset = true;
+        *problem = "the counter went back (if it wraps around, set `wrap`)";
         return pav_none();
     }
     return pav_float((double)(growth * metric->scale * PAV_SECOND / (now.time - before.time)));
@@ -311,7 +338,7 @@ static struct pav_value rate_since(const struct metric *metric, struct reading *
 static bool transform(struct metric *metric, int64_t time, char *const *cells)
 {
     struct reading *readings = metric->rate ? readings_of(metric, cells) : NULL;
-    bool reset = false;
+    const char *problem = NULL;
     bool any = false;
     for (uint32_t i = 0; i < metric->n_columns; i++) {
         struct pav_value *value = &metric->values[i];
@@ -319,13 +346,13 @@ static bool transform(struct metric *metric, int64_t time, char *const *cells)
             continue;
         if (readings)
             *value = rate_since(metric, &readings[i], (struct reading){value_widen(value), time},
-                                &reset);
+                                &problem);
         else if (metric->scale != 1)
             *value = value_narrow(value_widen(value) * metric->scale);
         any |= value->kind != PAV_NONE;
     }
-    if (reset)
-        metric_gap(metric, "the counter went back (if it wraps around, set `wrap`)");
+    if (problem)
+        metric_gap(metric, "%s", problem);
     return any;
 }
 
@@ -333,11 +360,11 @@ void metric_add(struct metric *metric, int64_t time, char *const *cells)
 {
     g_autofree char *problem = NULL;
     uint32_t n_numbers = 0;
-    uint32_t n_missing = 0;
+    uint32_t n_bad = 0;
     for (uint32_t i = 0; i < metric->n_columns; i++) {
         struct column *column = &metric->columns[i];
         const char *fault = parse_cell(metric, column, cells[i], &metric->values[i]);
-        if (fault && n_missing++ == 0)
+        if (fault && n_bad++ == 0)
             problem = g_strdup_printf("%s: \"%.80s\" %s", column->name, cells[i], fault);
         n_numbers += !column->is_tag && pav_is_number(&metric->values[i]);
     }
@@ -345,10 +372,10 @@ void metric_add(struct metric *metric, int64_t time, char *const *cells)
         metric_gap(metric, "%s", problem ? problem : "no field is a number");
         return;
     }
-    if (problem && *metric->missing_values == 0)
+    if (problem && *metric->bad_values == 0)
         pav_log(metric->self, PAV_LOG_WARNING,
                 "%s; this leaves a gap in that field, and later ones are only counted", problem);
-    pav_count(metric->missing_values, n_missing);
+    pav_count(metric->bad_values, n_bad);
     if (transform(metric, time, cells)) {
         pav_count(metric->samples, 1);
         pav_writer_add(metric->writer, metric->event, time, metric->values, NULL);

@@ -14,7 +14,8 @@ struct metric {
     struct pav_value *values;
     uint32_t n_columns;
 
-    char point; /* The decimal separator. */
+    char point;       /* The decimal mark, */
+    bool knows_point; /* and whether the user named it. */
     long double scale;
     bool rate;
     long double wrap;     /* 0 if the counter does not wrap. */
@@ -22,7 +23,7 @@ struct metric {
 
     uint64_t *samples;
     uint64_t *gaps;
-    uint64_t *missing_values;
+    uint64_t *bad_values;
 };
 
 /* Reads the options. */

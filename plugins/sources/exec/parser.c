@@ -80,21 +80,34 @@ void parser_clear(struct parser *parser)
     g_clear_pointer(&parser->grid, grid_free);
 }
 
+/* Whether more digits follow that may belong to it, as in 1,234. */
+static bool goes_on(const struct figure *figure)
+{
+    return !*figure->suffix && *figure->end && strchr(",.'", *figure->end) &&
+           g_ascii_isdigit(figure->end[1]);
+}
+
 static void read_one_number(struct metric *metric, int64_t time, const char *text)
 {
-    struct figure first;
-    struct figure second;
-    if (!figure_find(text, text, metric->point, &first)) {
+    struct figure figure;
+    struct figure other;
+    if (!figure_find(text, text, metric->point, &figure)) {
         metric_gap(metric, "there is no number in \"%.80s\"", text);
-    } else if (figure_find(text, first.end, metric->point, &second)) {
-        metric_gap(metric, "there are several numbers in \"%.80s\" (%s)", text,
-                   second.start == first.end + 1 && *first.end == ','
-                       ? "set `decimal: comma`, or `columns` if they are CSV"
-                       : "choose with `regex`, `format` or `columns`");
-    } else {
-        g_autofree char *cell = g_strndup(first.start, first.end - first.start);
-        metric_add(metric, time, &cell);
+        return;
     }
+    const char *start = figure.start;
+    while (metric->knows_point && goes_on(&figure) &&
+           figure_find(text, figure.end + 1, metric->point, &other))
+        figure = other;
+    if (goes_on(&figure) || figure_find(text, figure.end, metric->point, &other)) {
+        metric_gap(metric, "there are several numbers in \"%.80s\" (%s)", text,
+                   goes_on(&figure)
+                       ? "set `decimal` to point or comma, or `columns` if they are CSV"
+                       : "choose with `regex`, `format` or `columns`");
+        return;
+    }
+    g_autofree char *cell = g_strndup(start, figure.end - start);
+    metric_add(metric, time, &cell);
 }
 
 static void read_match(struct parser *parser, int64_t time, const GMatchInfo *match)

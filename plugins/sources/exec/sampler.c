@@ -153,7 +153,7 @@ static int32_t sample_file(struct sampler *sampler)
 int32_t sampler_run_periodically(struct sampler *sampler)
 {
     struct pav_instance *self = sampler->metric.self;
-    uint64_t *skipped = self->host->counter(self, "skipped");
+    uint64_t *lost = self->host->counter(self, "lost-samples");
     int64_t due = pav_now();
     for (uint64_t taken = 1; sleep_until(sampler, due); taken++) {
         if ((sampler->path ? sample_file(sampler) : sample_command(sampler)) != PAV_OK)
@@ -162,7 +162,7 @@ int32_t sampler_run_periodically(struct sampler *sampler)
             break;
         /* Stay on the grid of the first sample: neither drift nor catch up in a burst. */
         int64_t missed = (pav_now() - due) / sampler->interval;
-        pav_count(skipped, missed);
+        pav_count(lost, missed);
         due += (missed + 1) * sampler->interval;
     }
     return PAV_OK;

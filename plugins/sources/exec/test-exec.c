@@ -89,7 +89,7 @@ static void test_not_one_number(void)
 {
     static const char *const cases[][2] = {
         {"", "no number"},  {"[N/A]", "no number"}, {"nan", "no number"},
-        {"1 2", "several"}, {"1.2.3", "several"},   {"1,5", "decimal: comma"},
+        {"1 2", "several"}, {"1.2.3", "several"},   {"1,5", "set `decimal`"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct outcome *outcome = sample_text(cases[i][0], "");
@@ -131,7 +131,7 @@ static void test_gpu_stream(void)
     g_assert_cmpint(count_findings(outcome), ==, 138);
     g_assert_cmpfloat(field(outcome, 0, "power.draw [W]"), ==, 124.74);
     g_assert_cmpfloat(field(outcome, 137, "memory.used [MiB]"), ==, 21363);
-    g_assert_cmpint(counter(outcome, "missing-values"), ==, 138);
+    g_assert_cmpint(counter(outcome, "bad-values"), ==, 138);
     assert_lacks(outcome->out, "fan.speed");
     assert_one_warning(outcome, "[N/A]");
 
@@ -177,6 +177,33 @@ static void test_untidy_csv(void)
     }
     assert_one_warning(sample_text("a;b\n1;2,5\n", "format: csv"), "`decimal`");
     assert_one_warning(sample_text("a,b\n1,2\n3\n", "format: csv"), "1 columns instead of 2");
+}
+
+static void test_grouped_digits(void)
+{
+    static const char *const cases[][2] = {
+        {"value\n\"21,363.0\"\n", "format: csv"},
+        {"name;value\na;21\u00a0363\n", "format: csv"},
+        {"name;value\na;21.363\n", "format: csv, decimal: comma"},
+        {"name value\na 21,363\n", "format: table, decimal: point"},
+        {"  21,363  cycles\n", "decimal: point"},
+        {"21.363\n", "decimal: comma"},
+        {"21.363,0 W\n", "decimal: comma"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpfloat(field(sample_text(cases[i][0], cases[i][1]), 0, "value"), ==, 21363);
+    assert_one_warning(sample_text("name;value\na;21,363\n", "format: csv"), "set `decimal`");
+    assert_one_warning(sample_text("21,363", ""), "set `decimal`");
+    assert_one_warning(sample_text("21,36", "decimal: point"), "another decimal mark");
+    assert_one_warning(sample_text("21 363", "decimal: point"), "several");
+}
+
+static void test_nothing_is_dropped_in_silence(void)
+{
+    const struct outcome *outcome = sample_text("a,b\n1,2\n3,busy\n", "format: csv");
+    assert_one_warning(outcome, "b: \"busy\" is not a number");
+    g_assert_cmpint(counter(outcome, "bad-values"), ==, 1);
+    assert_one_warning(sample_text("gpu,energy\n0,5\n1,7\n", "format: csv, rate: true"), "`tags`");
 }
 
 static void test_changing_units(void)
@@ -261,9 +288,9 @@ static void test_schedule_stays_on_its_grid(void)
 {
     const struct outcome *outcome =
         sample("command: [sh, -c, 'sleep 0.11; echo 1'], interval: 50ms, count: 3");
-    g_assert_cmpint(counter(outcome, "skipped"), >=, 4);
+    g_assert_cmpint(counter(outcome, "lost-samples"), >=, 4);
     g_assert_cmpfloat(double_at(finding_at(outcome, 2), "time"), >=,
-                      0.05 * (2 + counter(outcome, "skipped")) + 0.11);
+                      0.05 * (2 + counter(outcome, "lost-samples")) + 0.11);
 }
 
 static void test_stream_restarts(void)
@@ -345,6 +372,8 @@ int main(int argc, char **argv)
     add_test("/exec/gpu-oneshot", test_gpu_oneshot);
     add_test("/exec/gpu-dmon", test_gpu_dmon);
     add_test("/exec/untidy-csv", test_untidy_csv);
+    add_test("/exec/grouped-digits", test_grouped_digits);
+    add_test("/exec/nothing-is-dropped-in-silence", test_nothing_is_dropped_in_silence);
     add_test("/exec/changing-units", test_changing_units);
     add_test("/exec/rate-with-wrap", test_rate_with_wrap);
     add_test("/exec/failures-are-gaps", test_failures_are_gaps);
