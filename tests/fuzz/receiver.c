@@ -88,14 +88,14 @@ static struct session receive(GString *calls, const char *bytes, size_t size, si
 /* Good requests have to give the same calls, wherever the network splits them. */
 void fuzz_receiver(const char *path)
 {
-    enum { LARGEST_PIECE = 16384, SMALL_PIECES = 61 };
+    enum { LARGEST_PIECE = 16384, MOST_PIECES = 23 };
     g_autofree char *bytes = NULL;
     size_t size = 0;
     g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
     g_autoptr(GString) calls = g_string_new(NULL);
     g_autoptr(GString) split_calls = g_string_new(NULL);
     struct session whole = receive(calls, bytes, size, LARGEST_PIECE);
-    struct session split = receive(split_calls, bytes, size, 1 + size % SMALL_PIECES);
+    struct session split = receive(split_calls, bytes, size, 1 + size / (2 + size % MOST_PIECES));
     if (whole.n_refused > 0 || split.n_refused > 0)
         return;
     g_assert_cmpuint(split.n_accepted, ==, whole.n_accepted);

@@ -6,6 +6,7 @@ enum { MAX_ACCESSES = 65536, MAX_WAITING = 1024 };
 void access_table_init(struct access_table *table, struct savings *savings)
 {
     table->savings = savings;
+    table->forgotten = savings->self->host->counter(savings->self, "forgotten-accesses");
     table->accesses = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     table->files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 }
@@ -47,8 +48,10 @@ struct access *access_find(struct access_table *table, uint64_t id)
 
 struct access *access_add(struct access_table *table, uint64_t id, uint64_t file_id)
 {
-    if (table->by_use.length == MAX_ACCESSES)
+    if (table->by_use.length == MAX_ACCESSES) {
         access_end(table, table->by_use.tail->data);
+        pav_count(table->forgotten, 1);
+    }
     struct file *file = access_table_file(table, file_id);
     if (!file) {
         file = g_new0(struct file, 1);

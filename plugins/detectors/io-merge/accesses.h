@@ -35,6 +35,7 @@ struct access_table {
     GHashTable *accesses;
     GHashTable *files;
     GQueue by_use; /* The most recently used comes first. */
+    uint64_t *forgotten;
 };
 
 void access_table_init(struct access_table *table, struct savings *savings);

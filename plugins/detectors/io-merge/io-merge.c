@@ -19,9 +19,7 @@ enum column {
     TID
 };
 
-enum {
-    LAYERS = IO_EFFECT_STDIO | IO_EFFECT_MPI,
-};
+enum { LAYERS = IO_EFFECT_STDIO | IO_EFFECT_MPI };
 
 struct detector {
     struct pav_instance *self;
@@ -34,7 +32,7 @@ struct detector {
     int64_t next_look;
     bool all_files;
     uint64_t *categories[N_CATEGORIES];
-    uint64_t *left_out;
+    uint64_t *omitted;
 };
 
 static int64_t number_at(const struct pav_batch *batch, enum column column, uint32_t row)
@@ -176,7 +174,7 @@ static int32_t consume(struct pav_instance *self, const struct pav_batch *batch)
         if (!(effects & IO_EFFECT_SPECIAL) || detector->all_files)
             take_call(detector, batch, row, (uint32_t)effects);
         else if (effects & IO_EFFECT_TRANSFERS)
-            pav_count(detector->left_out, 1);
+            pav_count(detector->omitted, 1);
     }
     pav_writer_flush(detector->writer);
     return PAV_OK;
@@ -213,11 +211,11 @@ static int32_t finish(struct pav_instance *self)
         self, PAV_LOG_SUMMARY,
         "pairs of small calls: %" PRIu64 " can be merged, %" PRIu64 " cannot, %" PRIu64 " unsure",
         *pairs[CAN_MERGE] + *pairs[CAN_MERGE_DESPITE], *pairs[CANNOT_MERGE], *pairs[CANNOT_TELL]);
-    if (*detector->left_out > 0)
+    if (*detector->omitted > 0)
         pav_log(self, PAV_LOG_SUMMARY,
                 "calls on pipes, sockets and devices: %" PRIu64
                 " left out; --set %s.all-files=true takes them",
-                *detector->left_out, self->name);
+                *detector->omitted, self->name);
     return PAV_OK;
 }
 
@@ -247,7 +245,7 @@ static int32_t create(struct pav_instance *self)
         .max_size = max_size > 0 ? max_size : INT64_MAX,
         .interval = self->run->flags & PAV_RUN_LIVE ? pav_option_int(self, "interval") : 0,
         .all_files = pav_option_bool(self, "all-files"),
-        .left_out = self->host->counter(self, "not-on-files"),
+        .omitted = self->host->counter(self, "omitted-calls"),
     };
     savings_init(&detector->savings, self);
     access_table_init(&detector->accesses, &detector->savings);

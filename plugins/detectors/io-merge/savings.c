@@ -111,14 +111,11 @@ static void report(struct pav_instance *self, const struct file_total *total, co
     const struct pav_value *file = pav_row_field(run->row, "file");
     g_autofree char *message = describe(run, file->kind == PAV_TEXT ? file->as.text : total->file);
     const struct pav_detail details[] = {
-        {"file", NULL, *file},
-        {"layer", NULL, pav_text(total->layer)},
         {"category", NULL, pav_int(reason_category(run->reason))},
         {"reason", NULL, pav_text(reason_text(run->reason))},
-        {"calls", NULL, pav_uint(run->calls)},
-        {"bytes", "B", pav_uint(run->bytes)},
-        {"offset", "B", io_value(run->offset)},
-        {"time_in_calls", "ns", pav_uint(run->duration)},
+        {"first_offset", "B", io_value(run->offset)},
+        {"total_bytes", "B", pav_uint(run->bytes)},
+        {"total_duration", "ns", pav_uint(run->duration)},
         {"calls_saved", NULL, pav_uint(run->calls - 1)},
         {"time_saved", "ns", pav_uint(time_saved_by(run))},
     };
@@ -274,6 +271,5 @@ void savings_publish(struct savings *savings)
 {
     publish_table(savings, false, "files", "Small I/O: what merging would save");
     publish_table(savings, true, "stdio",
-                  "Small stdio calls: libc merges these, so only call "
-                  "overhead is to be saved");
+                  "Small stdio calls: libc merges these, so only call overhead is to be saved");
 }

@@ -161,12 +161,16 @@ static void test_findings_are_runs(void)
     const struct outcome *outcome = run_pavcore("-c", "small-io", "-i", fixture("dd_iotrace.log"));
     g_assert_cmpuint(count_findings(outcome), ==, 2);
     JsonObject *writes = finding_at(outcome, 1);
-    g_assert_cmpstr(text_at(writes, "details", "file"), ==, "out.txt");
+    g_assert_cmpstr(text_at(writes, "fields", "file"), ==, "out.txt");
     g_assert_cmpint(int_at(writes, "details", "calls_saved"), ==, 99);
-    g_assert_cmpint(int_at(writes, "details", "bytes"), ==, 1600);
+    g_assert_cmpint(int_at(writes, "details", "total_bytes"), ==, 1600);
     g_assert_cmpint(int_at(writes, "details", "time_saved"), >, 0);
     g_assert_cmpint(int_at(writes, "details", "time_saved"), <,
-                    int_at(writes, "details", "time_in_calls"));
+                    int_at(writes, "details", "total_duration"));
+    g_autoptr(GList) details =
+        json_object_get_members(json_object_get_object_member(writes, "details"));
+    for (GList *detail = details; detail; detail = detail->next)
+        g_assert_false(json_object_has_member(fields_of(writes), detail->data));
 }
 
 static void test_tables(void)

@@ -48,7 +48,10 @@ static const char *directory_of(struct files *files, int32_t pid)
         return directory;
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
     directory = files->live ? g_file_read_link(link, NULL) : NULL;
-    directory = directory && directory[0] == '/' ? directory : g_strdup(UNKNOWN_DIRECTORY);
+    if (!directory || directory[0] != '/') {
+        g_free(directory);
+        directory = g_strdup(UNKNOWN_DIRECTORY);
+    }
     remember(files->directories, GINT_TO_POINTER(pid), directory);
     return directory;
 }

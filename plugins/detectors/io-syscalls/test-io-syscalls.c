@@ -24,8 +24,8 @@ static void assert_hundred_writes(const struct outcome *outcome)
 {
     g_assert_cmpuint(count_findings(outcome), ==, 1);
     JsonObject *finding = finding_at(outcome, 0);
-    g_assert_cmpint(int_at(finding, "details", "calls"), ==, 100);
-    g_assert_cmpint(int_at(finding, "details", "bytes"), ==, 1000);
+    g_assert_cmpint(int_at(finding, "value"), ==, 100);
+    g_assert_cmpint(int_at(finding, "details", "total_bytes"), ==, 1000);
 }
 
 static void test_names_the_line(void)
@@ -34,7 +34,7 @@ static void test_names_the_line(void)
         return;
     const struct outcome *outcome = watch("small");
     assert_hundred_writes(outcome);
-    g_assert_cmpstr(text_at(finding_at(outcome, 0), "details", "file"), ==, "small.dat");
+    g_assert_cmpstr(text_at(finding_at(outcome, 0), "fields", "file"), ==, "small.dat");
     assert_contains(stack_of(finding_at(outcome, 0)), "write < scribble");
     assert_contains(outcome->out, place_of_the_small_call());
 }
@@ -46,8 +46,8 @@ static void test_no_false_alarm(void)
     g_assert_cmpuint(count_findings(watch("buffered")), ==, 0);
     const struct outcome *outcome = watch("piping");
     g_assert_cmpuint(count_findings(outcome), ==, 0);
-    g_assert_cmpint(int_at(outcome->stats, "detectors", "io-merge", "counters", "not-on-files"), ==,
-                    20);
+    g_assert_cmpint(int_at(outcome->stats, "detectors", "io-merge", "counters", "omitted-calls"),
+                    ==, 20);
 }
 
 static void test_categories(void)

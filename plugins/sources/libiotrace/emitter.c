@@ -101,7 +101,7 @@ struct emitter *emitter_new(struct pav_instance *self, const struct decoder *dec
     emitter->writer = pav_writer_new(self);
     emitter->events_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     emitter->tied = g_hash_table_new_full(hash_call, same_call, g_free, NULL);
-    emitter->duplicates = self->host->counter(self, "duplicates");
+    emitter->duplicates = self->host->counter(self, "omitted-duplicates");
     emitter->forgotten = self->host->counter(self, "forgotten-processes");
     if (self->run->target == PAV_TARGET_PROCESS && self->host->file(self, 0))
         emitter->only_pid = self->run->pid;

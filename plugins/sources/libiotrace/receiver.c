@@ -192,7 +192,7 @@ int32_t receiver_run(struct pav_instance *self, struct server *server, struct de
         .server = server,
         .buffer_size = pav_option_int(self, "buffer-size"),
         .requests = self->host->counter(self, "requests"),
-        .refused = self->host->counter(self, "refused-requests"),
+        .refused = self->host->counter(self, "bad-requests"),
         .queue_end = &receiver.queue,
         .emitter = emitter,
         .waiting = g_array_new(FALSE, FALSE, sizeof(struct heap_entry)),

@@ -67,9 +67,9 @@ static void test_bad_requests(void)
                       read_file(odd)));
     g_assert_cmpint(replay(receiver, "mixed"), ==, count_requests(odd) + 1);
     const struct outcome *outcome = stop_receiver(receiver);
-    g_assert_cmpstr(text_at(finding_at(outcome, 0), "details", "file"), ==, "a b,c=\"d\\é.dat");
+    g_assert_cmpstr(text_at(finding_at(outcome, 0), "fields", "file"), ==, "a b,c=\"d\\é.dat");
     g_assert_cmpint(source_counter(outcome, "bad-lines"), ==, 1);
-    g_assert_cmpint(source_counter(outcome, "refused-requests"), ==, 2);
+    g_assert_cmpint(source_counter(outcome, "bad-requests"), ==, 2);
     assert_contains(outcome->err, "request 1: skipped a bad line");
 }
 
@@ -79,7 +79,7 @@ static void test_wrong_token(void)
     struct receiver receiver = start_receiver("libiotrace.token=another-one");
     g_assert_cmpint(replay(receiver, odd), ==, 0);
     const struct outcome *outcome = stop_receiver(receiver);
-    g_assert_cmpint(source_counter(outcome, "refused-requests"), ==, count_requests(odd));
+    g_assert_cmpint(source_counter(outcome, "bad-requests"), ==, count_requests(odd));
     g_assert_cmpint(source_counter(outcome, "records"), ==, 0);
     assert_lacks(outcome->err, "another-one");
 }
