@@ -61,6 +61,7 @@ struct instance {
     const char *failure_place;
     GPtrArray *counters;
     GPtrArray *plan_notes;
+    bool implied; /* No entry declares it. */
     bool created, in_callback;
     atomic_bool retired;
 
@@ -88,6 +89,7 @@ struct instance {
     const char *description;
     const char *severity;
     GPtrArray *where;
+    unsigned depth;          /* How many calls of rule functions lead to it. */
     GPtrArray *actions;      /* Those that it names, then those that take all findings. */
     GPtrArray *action_names; /* Those that it names, then NULL. */
     struct groups *groups;
@@ -149,7 +151,7 @@ struct binding {
     int32_t by;
     GArray *tests; /* Those of `where`, then the required ones. */
     guint n_where;
-    bool *named; /* For each field: whether the user or the consumer asked for it. */
+    bool *named; /* For each field: whether the subject, a test or `by` names it. */
 };
 
 struct link {

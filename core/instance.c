@@ -15,9 +15,7 @@ static bool read_options(struct instance *instance, GError **error)
     };
     struct pool *pool = instance->graph->pool;
     const struct plugin *plugin = instance->plugin;
-    GPtrArray *known = pool_list(pool);
-    FOR_EACH (const struct pav_option, option, plugin->options)
-        g_ptr_array_add(known, (void *)option->name);
+    GPtrArray *known = option_names(pool, plugin);
     g_ptr_array_extend(known, word_list(pool, core_keys[plugin->api.kind]), NULL, NULL);
     if (!node_expect_keys(pool, instance->keys, known,
                           pool_format(pool, "the %s %s", plugin->name, kind_name(plugin->api.kind)),

@@ -18,6 +18,15 @@ void set_error(GError **error, const char *place, const char *format, ...)
                 place ? ": " : "", text);
 }
 
+bool prefix_error(GError **error, const char *place, const char *origin)
+{
+    if (origin)
+        g_prefix_error(error, "%s: ", origin);
+    if (place)
+        g_prefix_error(error, "%s: ", place);
+    return false;
+}
+
 const char *suggest(struct pool *pool, const char *word, const GPtrArray *names, const char *plural)
 {
     enum { MOST_LISTED = 30 };

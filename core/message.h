@@ -9,6 +9,8 @@ enum exit_status { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_MISTAKE = 2, EXIT_FINDIN
 PAV_PRINTF(3) void set_error(GError **error, const char *place, const char *format, ...);
 /* The same, as an expression that is false. */
 #define refuse(...) (set_error(__VA_ARGS__), false)
+/* Puts the place, and whom it is about, before an error. Either may be NULL. Returns false. */
+bool prefix_error(GError **error, const char *place, const char *origin);
 
 /* The end of a message about an unknown word: the nearest of `names`, and what they are.
  * `plural` says what they are, as in "keys". */

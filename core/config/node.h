@@ -12,6 +12,7 @@ struct node {
     const char *written; /* The text before ${VAR} was replaced, which is safe to show. */
     const char *key;     /* If this is a value in a map. */
     GPtrArray *items;    /* Of a list or a map. */
+    bool is_setting;     /* It is from --set. */
     size_t weight;       /* The nodes in it, with aliases expanded. */
 };
 

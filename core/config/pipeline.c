@@ -187,6 +187,7 @@ bool pipeline_set(struct pipeline *pipeline, const char *assignment, GError **er
     const char *place = pool_format(pool, "--set %.*s", (int)(equals - assignment), assignment);
     const char *text = equals + 1;
     struct node *value = node_new_text(pool, text, place);
+    value->is_setting = true;
     if (*text == '[' || *text == '{') {
         /* It may be a list or a regular expression: keep both, for the option's type to decide. */
         const struct node *parsed = node_parse(pool, place, text, strlen(text), false, NULL);

@@ -75,6 +75,30 @@ static GPtrArray *split_at_commas(struct pool *pool, const char *text)
     return parts;
 }
 
+/* Adds `text` to a map if it is key=value. A key that is repeated gives a list. */
+static bool add_option(struct pool *pool, const char *text, struct node *options)
+{
+    const char *end = text + strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_");
+    const char *equals = end + strspn(end, SPACES);
+    if (end == text || *equals != '=')
+        return false;
+    const char *key = pool_copy(pool, text, end - text);
+    const char *start = equals + 1 + strspn(equals + 1, SPACES);
+    struct node *value = node_new_text(pool, unquoted(pool, start, start + strlen(start)), NULL);
+    const struct node *earlier = node_get(options, key);
+    if (earlier) {
+        struct node *list = node_new(pool, NODE_LIST, NULL);
+        if (earlier->items)
+            list->items = earlier->items;
+        else
+            g_ptr_array_add(list->items, (void *)earlier);
+        g_ptr_array_add(list->items, value);
+        value = list;
+    }
+    node_set(pool, options, key, value);
+    return true;
+}
+
 /* Reads words from left to right. */
 struct scanner {
     struct pool *pool;
@@ -123,6 +147,12 @@ static bool take_value(struct scanner *scanner, struct condition *condition)
     if (!*condition->value)
         return refuse(scanner->error, NULL, "a value has to follow %s",
                       pav_operator_symbol(condition->op));
+    /* In `a == x&&b == y` they would be taken for text, and match nothing. */
+    const char *symbol = scan_to(condition->value, "&|$");
+    if (*symbol)
+        return refuse(scanner->error, NULL,
+                      "unexpected \"%c\" in %s; join tests with `and`, and put text in quotes",
+                      *symbol, condition->value);
     /* A unit may stand apart, as in `64 KiB`. */
     struct scanner ahead = *scanner;
     const char *unit = take_until(&ahead, SPACES);
@@ -164,16 +194,9 @@ static bool take_detector(struct scanner *scanner, struct rule *rule)
     const char *close = scan_to(open + 1, ")");
     scanner->at = close + 1;
     GPtrArray *parts = split_at_commas(scanner->pool, trimmed(scanner->pool, open + 1, close));
-    FOR_EACH (const char, part, parts) {
-        const char *equals = strchr(part, '=');
-        if (!equals)
+    FOR_EACH (const char, part, parts)
+        if (!add_option(scanner->pool, part, rule->options))
             return refuse(scanner->error, NULL, "\"%s\" should be key=value", part);
-        const char *value = equals + 1 + strspn(equals + 1, SPACES);
-        g_ptr_array_add(rule->options,
-                        (void *)pool_format(scanner->pool, "%s=%s",
-                                            trimmed(scanner->pool, part, equals),
-                                            unquoted(scanner->pool, value, value + strlen(value))));
-    }
     return true;
 }
 
@@ -240,8 +263,9 @@ static bool parse_actions(struct pool *pool, const char *text, GPtrArray *action
 
 bool rule_parse(struct pool *pool, const char *text, struct rule *rule, GError **error)
 {
-    *rule = (struct rule){
-        .options = pool_list(pool), .where = pool_list(pool), .actions = pool_list(pool)};
+    *rule = (struct rule){.options = node_new(pool, NODE_MAP, NULL),
+                          .where = pool_list(pool),
+                          .actions = pool_list(pool)};
     if (!check_shape(text, error))
         return false;
     const char *colon = find_actions(text);
@@ -296,7 +320,12 @@ static bool parse_call(struct pool *pool, const char *text, const char *open,
     if (close[1] && close[1] != '.')
         return refuse(error, NULL, "unexpected \"%s\" after the \")\"", close + 1);
     subject->function = pool_adopt(pool, g_ascii_strdown(text, open - text), g_free);
-    subject->arguments = split_at_commas(pool, trimmed(pool, open + 1, close));
+    subject->arguments = pool_list(pool);
+    subject->options = node_new(pool, NODE_MAP, NULL);
+    GPtrArray *parts = split_at_commas(pool, trimmed(pool, open + 1, close));
+    FOR_EACH (char, part, parts)
+        if (!add_option(pool, part, subject->options))
+            g_ptr_array_add(subject->arguments, part);
     add_reading(pool, subject, trimmed(pool, text, close + 1), close[1] ? close + 2 : NULL);
     return true;
 }

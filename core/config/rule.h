@@ -1,7 +1,7 @@
 /* The rule language. Everything here is syntax: the planner gives the names their meaning. */
 #pragma once
 
-#include "pool.h"
+#include "config/node.h"
 
 /* FIELD OP VALUE, with the value still as it was typed. */
 struct condition {
@@ -14,7 +14,7 @@ struct rule {
     const char *subject;
     struct condition test; /* op is 0 if there is none. */
     const char *detector;  /* After isAnomaly, or NULL, */
-    GPtrArray *options;    /* and its "key=value" texts. */
+    struct node *options;  /* and its key=value, as a map. */
     GPtrArray *where;      /* struct condition */
     const char *by;
     GPtrArray *actions; /* Words; empty if the rule names none. */
@@ -27,10 +27,11 @@ struct reading {
 };
 
 struct subject {
-    GPtrArray
-        *readings; /* The longest event name first. A call has one, whose event is the call. */
+    /* The longest event name first. A call has one, whose event is the call. */
+    GPtrArray *readings;
     const char *function; /* In lower case; NULL unless it is a call. */
-    GPtrArray *arguments;
+    GPtrArray *arguments; /* Its plain ones, */
+    struct node *options; /* and its key=value, as a map. */
 };
 
 bool rule_parse(struct pool *pool, const char *text, struct rule *rule, GError **error);

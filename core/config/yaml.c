@@ -86,7 +86,9 @@ static bool read_scalar(struct reader *reader, struct node *node)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
     node->text = node->written = pool_text(reader->pool, text);
-    if (reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !*text) {
+    /* YAML would have `~` be nothing too, but it is an operator here. */
+    if (reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        (!*text || g_ascii_strcasecmp(text, "null") == 0)) {
         node->kind = NODE_NULL;
         node->text = NULL;
     }

@@ -16,12 +16,17 @@ static const char *suggest_field(const struct binding *binding, const char *word
     return suggest(pool_of(binding), word, names, "fields");
 }
 
+static const char *lacks_field(const struct binding *binding, const char *name)
+{
+    return pool_format(pool_of(binding), "%s has no field \"%s\"%s", binding->event->public.name,
+                       name, suggest_field(binding, name));
+}
+
 static const char *find_field(struct binding *binding, const char *name, int32_t *field)
 {
     *field = pav_event_field(&binding->event->public, name);
     if (*field < 0)
-        return pool_format(pool_of(binding), "%s has no field \"%s\"%s",
-                           binding->event->public.name, name, suggest_field(binding, name));
+        return lacks_field(binding, name);
     binding->named[*field] = true;
     return NULL;
 }
@@ -99,10 +104,8 @@ const char *binding_resolve_wants(struct binding *binding)
         const struct want *want = wants->pdata[binding->columns->len - 1];
         int32_t field =
             want->field ? pav_event_field(event, want->field) : pav_event_role(event, want->role);
-        if (want->field && (field >= 0 || !(want->flags & PAV_WANT_OPTIONAL))) {
-            const char *missing = find_field(binding, want->field, &field);
-            problem = problem ? problem : missing;
-        }
+        if (!problem && want->field && field < 0 && !(want->flags & PAV_WANT_OPTIONAL))
+            problem = lacks_field(binding, want->field);
         field = is_delivered(binding->event, field) ? field : -1;
         g_array_append_val(binding->columns, field);
     }

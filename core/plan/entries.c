@@ -27,35 +27,48 @@ static void set_default_assignment(struct pool *pool, struct node *keys, const c
                 assignment[length] ? assignment + length + 1 : NULL, place);
 }
 
-/* `--set PLUGIN.KEY=VALUE` reaches every instance of a plugin, unless an entry has that name. */
+static void set_defaults(struct pool *pool, struct node *keys, const struct node *defaults,
+                         const char *place)
+{
+    FOR_EACH (const struct node, item, defaults->items) {
+        struct node placed = *item;
+        placed.place = place;
+        if (!node_get(keys, item->key))
+            node_set(pool, keys, item->key, &placed);
+    }
+}
+
+/* `--set PLUGIN.KEY=VALUE` reaches every instance of a plugin, unless an entry has that name. It
+ * yields only to a --set that names the instance. */
 static void inherit_settings(struct graph *graph, struct node *keys, const char *name)
 {
     struct entry *settings = g_hash_table_lookup(graph->pipeline->entries_by_name, name);
     if (!settings || settings->kind)
         return;
     settings->used = true;
-    FOR_EACH (const struct node, item, settings->keys->items)
-        node_set(graph->pool, keys, item->key, item);
+    FOR_EACH (const struct node, item, settings->keys->items) {
+        const struct node *own = node_get(keys, item->key);
+        if (!own || !own->is_setting)
+            node_set(graph->pool, keys, item->key, item);
+    }
 }
 
 struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, const char *name,
-                             GError **error)
+                             const struct node *options, GError **error)
 {
     const char *unique = name;
     for (int i = 2; g_hash_table_contains(graph->instances_by_name, unique); i++)
         unique = pool_format(graph->pool, "%s-%d", name, i);
     struct node *keys = node_new(graph->pool, NODE_MAP, NULL);
+    if (options)
+        set_defaults(graph->pool, keys, options, NULL);
     inherit_settings(graph, keys, plugin->name);
-    return instance_new(graph, plugin, unique, keys, error);
-}
-
-static bool prefix_error(GError **error, const char *place, const char *origin)
-{
-    if (origin)
-        g_prefix_error(error, "%s: ", origin);
-    if (place)
-        g_prefix_error(error, "%s: ", place);
-    return false;
+    struct instance *instance = instance_new(graph, plugin, unique, keys, error);
+    if (instance) {
+        instance->implied = true;
+        g_ptr_array_add(instance->action_names, NULL);
+    }
+    return instance;
 }
 
 /* A rule is shorthand for keys. Those that the entry gives as well come first. */
@@ -69,8 +82,7 @@ static void spell_out_rule(struct pool *pool, const struct rule *rule, const cha
         set_default(pool, keys, "op", pav_operator_symbol(rule->test.op), place);
         set_default(pool, keys, "value", rule->test.value, place);
     }
-    FOR_EACH (const char, assignment, rule->options)
-        set_default_assignment(pool, keys, assignment, place);
+    set_defaults(pool, keys, rule->options, place);
     if (rule->actions->len > 0 && !node_get(keys, "actions")) {
         struct node *actions = node_new(pool, NODE_LIST, place);
         FOR_EACH (const char, action, rule->actions)
@@ -108,7 +120,7 @@ static struct instance *action_named(struct graph *graph, const char *word, GErr
     const char *name = presets ? alias->name : plugin->name;
     action = declared_action(graph, name);
     if (action || !presets)
-        return action ? action : entry_imply(graph, plugin, name, error);
+        return action ? action : entry_imply(graph, plugin, name, NULL, error);
     struct entry entry = {
         .kind = PAV_ACTION, .name = name, .keys = node_new(graph->pool, NODE_MAP, NULL)};
     return entry_instantiate(graph, &entry, &action, error) ? action : NULL;

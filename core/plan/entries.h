@@ -6,9 +6,9 @@
 /* Instantiates an entry; `*made` stays NULL if it is not enabled. */
 bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance **made,
                        GError **error);
-/* An instance with default options, apart from those that --set gives. */
+/* An instance that no entry declares. It has `options`, which may be NULL, and those of --set. */
 struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, const char *name,
-                             GError **error);
+                             const struct node *options, GError **error);
 /* Calls the plugin's `create`, and does what the core has to do around that. */
 bool entry_create(struct instance *instance, GError **error);
 /* Gives a detector the actions that take all findings, and learns what its actions need. */

@@ -5,6 +5,8 @@
 #include "plan/entries.h"
 #include "plan/wiring.h"
 
+enum { MAX_DEPTH = 16 };
+
 static const struct plugin *plugin_for_function(const struct input *input, GError **error)
 {
     struct graph *graph = input->owner->graph;
@@ -34,6 +36,30 @@ static struct instance *same_call(const struct graph *graph, const char *call)
     return NULL;
 }
 
+static struct instance *call_function(const struct input *input, const struct plugin *plugin,
+                                      const char *call, GError **error)
+{
+    const struct instance *owner = input->owner;
+    struct graph *graph = owner->graph;
+    const struct node *options = input->subject.options;
+    struct instance *function =
+        node_expect_keys(graph->pool, options, option_names(graph->pool, plugin), call, error)
+            ? entry_imply(graph, plugin, call, options, error)
+            : NULL;
+    if (!function) {
+        prefix_error(error, owner->keys->place, owner->origin);
+        return NULL;
+    }
+    g_ptr_array_add(input->subject.arguments, NULL);
+    ((struct node *)function->keys)->place = owner->keys->place;
+    function->origin = owner->origin;
+    function->depth = owner->depth + 1;
+    function->self.subject = call;
+    function->self.function = input->subject.function;
+    function->self.arguments = (const char *const *)input->subject.arguments->pdata;
+    return function;
+}
+
 static bool instantiate_function(struct input *input, GError **error)
 {
     struct instance *owner = input->owner;
@@ -45,19 +71,17 @@ static bool instantiate_function(struct input *input, GError **error)
     bool takes_over = (plugin->api.flags & PAV_PLUGIN_AGGREGATES) &&
                       (input->flags & PAV_INPUT_MAIN) && (owner->self.by || owner->where->len > 0);
     input->function = takes_over ? NULL : same_call(graph, call);
+    if (owner->depth >= MAX_DEPTH || (input->function && feeds(owner, input->function))) {
+        instance_error(owner, NULL, error, "the plugin %s makes %s call itself without end",
+                       owner->plugin->name, call);
+        return false;
+    }
     if (input->function)
         return true;
 
-    struct instance *function = input->function = entry_imply(graph, plugin, call, error);
+    struct instance *function = input->function = call_function(input, plugin, call, error);
     if (!function)
         return false;
-    g_ptr_array_add(input->subject.arguments, NULL);
-    g_ptr_array_add(function->action_names, NULL);
-    ((struct node *)function->keys)->place = owner->keys->place;
-    function->origin = owner->origin;
-    function->self.subject = call;
-    function->self.function = input->subject.function;
-    function->self.arguments = (const char *const *)input->subject.arguments->pdata;
     if (takes_over) {
         function->self.by = owner->self.by;
         function->where = owner->where;

@@ -18,12 +18,13 @@ uint32_t host_subscribe(struct pav_instance *self, const char *subject, uint32_t
     struct pool *pool = owner->graph->pool;
     if (!subject || (self->function && (owner->plugin->api.flags & PAV_PLUGIN_AGGREGATES)))
         flags |= PAV_INPUT_MAIN;
+    const char *own = self->function ? self->arguments[0] : self->subject;
     struct input *input = pool_new(pool, struct input, 1);
     *input = (struct input){
         .owner = owner,
         .number = owner->inputs->len,
         .flags = flags & PAV_INPUT_PASSIVE ? flags | PAV_INPUT_OPTIONAL : flags,
-        .text = subject ? pool_text(pool, subject) : self->subject,
+        .text = subject ? pool_text(pool, subject) : own,
         .wants = pool_list(pool),
         .required = pool_list(pool),
         .bindings = pool_list(pool),
@@ -31,7 +32,9 @@ uint32_t host_subscribe(struct pav_instance *self, const char *subject, uint32_t
     g_autoptr(GError) error = NULL;
     if (!input->text || !subject_parse(pool, input->text, &input->subject, &error)) {
         input->subject = (struct subject){.readings = pool_list(pool)};
-        input->problem = error ? pool_text(pool, error->message) : "it needs the key \"event\"";
+        input->problem = error            ? pool_text(pool, error->message)
+                         : self->function ? "the function needs an event between its parentheses"
+                                          : "it needs the key \"event\"";
     }
     g_ptr_array_add(owner->inputs, input);
     g_ptr_array_add(owner->graph->inputs, input);

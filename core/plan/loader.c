@@ -95,7 +95,11 @@ bool loader_offers(struct loader *loader, struct plugin *plugin, uint32_t kind)
     if (kind && plugin->api.kind && plugin->api.kind != kind)
         return false;
     if (!plugin->tried) {
-        plugin_load(loader->pool, plugin);
+        /* A third party's may be loaded only to be asked, and a fault in it must end no run. */
+        if (plugin->package)
+            plugin_load(loader->pool, plugin);
+        else
+            plugin_load_with_care(loader->pool, plugin);
         const struct plugin *rival = plugin->problem ? NULL : rival_of(loader, plugin);
         if (rival)
             plugin->problem =

@@ -33,6 +33,10 @@ const char *loader_describe_missing(struct loader *loader, uint32_t kind);
 
 /* Loads the plugin at plugin->path, or sets its `problem`. */
 void plugin_load(struct pool *pool, struct plugin *plugin);
+/* Likewise, but tries it in a child process first, so that a crash is only a problem too. Call it
+ * before there is another thread. */
+void plugin_load_with_care(struct pool *pool, struct plugin *plugin);
+GPtrArray *option_names(struct pool *pool, const struct plugin *plugin);
 
 /* Copies a struct that starts with its size into one of this release's size. */
 void sized_copy(void *to, size_t size, const void *from);

@@ -37,7 +37,7 @@ static bool add_recording(struct graph *graph, const char *path, GError **error)
     FOR_EACH (struct instance, source, graph->sources)
         if (source->plugin == plugin && (!reader || source->files->len == 0))
             reader = source;
-    reader = reader ? reader : entry_imply(graph, plugin, plugin->name, error);
+    reader = reader ? reader : entry_imply(graph, plugin, plugin->name, NULL, error);
     if (reader)
         g_ptr_array_add(reader->files, file);
     return reader != NULL;

@@ -4,7 +4,10 @@
 #include "run/signals.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 void sized_copy(void *to, size_t size, const void *from)
 {
@@ -124,4 +127,38 @@ void plugin_load(struct pool *pool, struct plugin *plugin)
     plugin->tried = true;
     plugin->problem = load(pool, plugin);
     signals_blame(outer);
+}
+
+void plugin_load_with_care(struct pool *pool, struct plugin *plugin)
+{
+    enum { PATIENCE_SECONDS = 10 };
+    pid_t pid = fork();
+    if (pid == 0) {
+        signals_die_quietly();
+        alarm(PATIENCE_SECONDS);
+        load(pool, plugin);
+        raise(SIGKILL); /* Unlike an exit, a plugin is unlikely to do this itself. */
+    }
+    int status = SIGKILL;
+    if (pid > 0)
+        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    plugin->tried = true;
+    if (!WIFSIGNALED(status))
+        plugin->problem = "it ends the process as it loads; report that to its authors";
+    else if (WTERMSIG(status) == SIGALRM)
+        plugin->problem = "it hangs as it loads; report that to its authors";
+    else if (WTERMSIG(status) != SIGKILL)
+        plugin->problem =
+            pool_format(pool, "it crashed with SIG%s as it loaded; report that to its authors",
+                        sigabbrev_np(WTERMSIG(status)));
+    else
+        plugin_load(pool, plugin);
+}
+
+GPtrArray *option_names(struct pool *pool, const struct plugin *plugin)
+{
+    GPtrArray *names = pool_list(pool);
+    FOR_EACH (const struct pav_option, option, plugin->options)
+        g_ptr_array_add(names, (void *)option->name);
+    return names;
 }

@@ -58,7 +58,7 @@ static struct instance *source_to_ask(struct graph *graph, const struct plugin *
     struct instance *source = instance_of_plugin(graph->sources, plugin);
     if (source)
         return source;
-    source = entry_imply(graph, plugin, plugin->name, error);
+    source = entry_imply(graph, plugin, plugin->name, NULL, error);
     if (source)
         source->tentative = true;
     return source && entry_create(source, error) ? source : NULL;
@@ -104,11 +104,8 @@ static bool add_offering_detector(struct graph *graph, const struct input *input
         if (!loader_offers(graph->loader, plugin, PAV_DETECTOR) || !is_offered(plugin, input) ||
             instance_of_plugin(graph->detectors, plugin))
             continue;
-        struct instance *detector = entry_imply(graph, plugin, plugin->name, error);
-        if (!detector)
-            return false;
-        g_ptr_array_add(detector->action_names, NULL);
-        return entry_create(detector, error);
+        struct instance *detector = entry_imply(graph, plugin, plugin->name, NULL, error);
+        return detector && entry_create(detector, error);
     }
     return true;
 }

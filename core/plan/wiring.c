@@ -84,7 +84,7 @@ struct link *link_between(struct instance *provider, struct instance *consumer)
     return link;
 }
 
-static bool feeds(const struct instance *from, const struct instance *to)
+bool feeds(const struct instance *from, const struct instance *to)
 {
     FOR_EACH (const struct link, link, from->consumers)
         if (feeds(link->consumer, to))

@@ -9,6 +9,8 @@ void wiring_settle(struct graph *graph);
 /* From now on, the demand for the events so far cannot change. */
 void wiring_finalise(struct graph *graph);
 struct link *link_between(struct instance *provider, struct instance *consumer);
+/* Whether events go from one to the other, by any way, or they are the same. */
+bool feeds(const struct instance *from, const struct instance *to);
 bool event_answers_to(const struct event *event, const char *pattern);
 
 /* Works out the fields and tests of an input for an event. Returns NULL, or why it does not fit. */

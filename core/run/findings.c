@@ -50,53 +50,58 @@ static void copy_finding(struct result *result, const struct pav_finding *given)
     finding->field = pool_text(pool, finding->field);
     finding->unit = pool_text(pool, finding->unit);
     finding->value = pool_value(pool, finding->value);
+    finding->key = pool_value(pool, finding->key);
 
     const struct instance *detector = result->detector;
     finding->detector = detector->self.name;
     finding->rule = detector->rule;
     finding->description = detector->description;
-    finding->severity = detector->severity;
+    finding->severity =
+        detector->severity ? detector->severity : pool_text(pool, finding->severity);
     finding->actions = (const char *const *)detector->action_names->pdata;
     finding->by = detector->self.by;
-    finding->key = pav_none();
     finding->history = NULL;
     finding->n_history = 0;
 }
 
-static void describe_row(struct result *result, const struct pav_batch *batch, uint32_t row)
+static void complete_from_row(struct pav_finding *finding)
 {
-    struct instance *detector = result->detector;
-    struct pav_finding *finding = &result->finding;
-    const struct pick *pick = dispatch_trace(detector, batch, row);
-    const struct binding *binding = pick->binding;
-    result->row = host_retain(&detector->self, batch, row);
-    finding->time = result->row->time;
-    finding->event = binding->event->public.name;
+    const struct pav_row *row = finding->row;
+    const struct binding *binding = row_binding(row);
     int32_t subject = g_array_index(binding->columns, int32_t, 0);
-    if (subject >= 0) {
-        finding->field = binding->event->public.fields[subject]->name;
-        finding->unit = binding->event->public.fields[subject]->unit;
-        finding->value = result->row->values[subject];
+    if (!finding->time)
+        finding->time = row->time;
+    if (!finding->event)
+        finding->event = row->event->name;
+    if (!finding->value.kind && subject >= 0) {
+        finding->field = row->event->fields[subject]->name;
+        finding->unit = row->event->fields[subject]->unit;
+        finding->value = row->values[subject];
     }
-    if (binding->by >= 0)
-        finding->key = result->row->values[binding->by];
-    finding->history =
-        history_copy(binding->input, pick->group, &result->pool, &finding->n_history);
+    if (!finding->key.kind && binding->by >= 0)
+        finding->key = row->values[binding->by];
 }
 
 void host_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
-                 const struct pav_finding *finding)
+                 const struct pav_finding *given)
 {
-    struct graph *graph = instance_of(self)->graph;
-    if (graph->cut)
+    struct instance *detector = instance_of(self);
+    struct graph *graph = detector->graph;
+    if (graph->cut || detector->implied)
         return;
-    struct result *result = result_new(instance_of(self));
-    copy_finding(result, finding);
-    if (batch)
-        describe_row(result, batch, row);
-    else if (result->finding.row)
-        result->row = row_ref(result->finding.row);
-    result->finding.row = result->row;
+    struct result *result = result_new(detector);
+    struct pav_finding *finding = &result->finding;
+    copy_finding(result, given);
+    if (batch) {
+        const struct pick *pick = dispatch_trace(detector, batch, row);
+        finding->history =
+            history_copy(pick->binding->input, pick->group, &result->pool, &finding->n_history);
+        finding->row = result->row = host_retain(self, batch, row);
+    } else if (finding->row) {
+        result->row = row_ref(finding->row);
+    }
+    if (finding->row)
+        complete_from_row(finding);
     g_ptr_array_add(graph->reported, result);
     /* Those of a batch are bounded by it, and have to stay together to be sorted. */
     if (!batch && graph->reported->len >= MOST_WAITING)

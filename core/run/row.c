@@ -9,6 +9,7 @@ struct row {
     bool resolved;
     size_t weight;
     GMutex lock;
+    const struct binding *binding;
     struct pav_stack *stack;
     const struct pav_frames *frames;
     struct pav_value values[];
@@ -50,7 +51,8 @@ const struct pav_row *row_new(const struct binding *binding, const struct pav_ba
                                    .event = event,
                                    .values = row->values},
                         .references = 1,
-                        .weight = size};
+                        .weight = size,
+                        .binding = binding};
     char *text = (char *)(row->values + event->n_fields);
     for (uint32_t i = 0; i < event->n_fields; i++) {
         row->values[i] = values[i];
@@ -64,6 +66,11 @@ const struct pav_row *row_new(const struct binding *binding, const struct pav_ba
         row->stack = batch->stack(batch->context, index);
     row->weight += row->stack ? row->stack->weight : 0;
     return &row->public;
+}
+
+const struct binding *row_binding(const struct pav_row *row)
+{
+    return ((const struct row *)row)->binding;
 }
 
 size_t row_weight(const struct pav_row *row)
@@ -90,7 +97,7 @@ void row_unref(const struct pav_row *public)
 uint32_t row_has_stack(const struct pav_row *public)
 {
     const struct row *row = (const struct row *)public;
-    return row && row->stack && row->stack->weight > 0;
+    return row && row->stack && !(row->stack->flags & PAV_STACK_STAND_IN);
 }
 
 const struct pav_frames *row_frames(const struct pav_row *public)

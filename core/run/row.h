@@ -6,6 +6,8 @@
 /* Copies a row out of a batch that its provider is emitting. */
 const struct pav_row *row_new(const struct binding *binding, const struct pav_batch *batch,
                               uint32_t index);
+/* The one through which it came. */
+const struct binding *row_binding(const struct pav_row *row);
 /* About how many bytes it holds. */
 size_t row_weight(const struct pav_row *row);
 

@@ -5,6 +5,7 @@
 #include "run/command.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -77,6 +78,15 @@ void signals_restore(void)
     for (size_t i = 0; i < G_N_ELEMENTS(IGNORED); i++)
         sigaction(IGNORED[i], &inherited_actions[IGNORED[i]], NULL);
     pthread_sigmask(SIG_SETMASK, &inherited_mask, NULL);
+}
+
+void signals_die_quietly(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(CRASHES); i++)
+        signal(CRASHES[i], SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
 }
 
 int signals_open_child_events(void)

@@ -14,6 +14,8 @@ const struct plugin *signals_blame(const struct plugin *plugin);
 void signals_block(void);
 /* In a forked child: puts back what pavcore itself was started with. */
 void signals_restore(void);
+/* In a forked child: a crash is to leave no message and no core dump, and nothing is printed. */
+void signals_die_quietly(void);
 /* A descriptor that is readable when a child has changed state; read it to clear that. */
 int signals_open_child_events(void);
 

@@ -74,10 +74,12 @@ static void release_borrowed(struct pav_stack *stack)
 struct pav_stack *pav_stack_of_row(struct pav_instance *self, const struct pav_row *row)
 {
     enum { TYPICAL_STACK_COPY = 8192 };
+    bool is_lost = !self->host->row_has_stack(row);
     struct borrowed_stack *borrowed = pav_checked(malloc(sizeof *borrowed));
     *borrowed = (struct borrowed_stack){
         .stack = {.size = sizeof(struct pav_stack),
-                  .weight = self->host->row_has_stack(row) ? TYPICAL_STACK_COPY : 0,
+                  .weight = is_lost ? sizeof *borrowed : TYPICAL_STACK_COPY,
+                  .flags = is_lost ? PAV_STACK_STAND_IN : 0,
                   .resolve = resolve_borrowed,
                   .release = release_borrowed},
         .host = self->host,

@@ -70,6 +70,7 @@ static struct pav_stack *share_stack(void *context, uint32_t row)
     struct stack_share *share = pav_checked(malloc(sizeof *share));
     share->stack = (struct pav_stack){.size = sizeof share->stack,
                                       .weight = shared->stack->weight,
+                                      .flags = shared->stack->flags,
                                       .resolve = resolve_share,
                                       .release = release_share};
     share->shared = shared;

@@ -122,6 +122,12 @@ static void test_later_files_and_set_override(void)
     g_assert_cmpfloat(double_at(finding_at(outcome, 7), "time"), ==, 6);
     outcome = run_core("--set", "numbers.count=2", "-c", "base.yaml", "-c", "more.yaml");
     g_assert_cmpuint(count_findings(outcome), ==, 2);
+
+    outcome = run_core("-r", "numbers > 0", "-r", "numbers > 0", "--set", "rule-1.value=97",
+                       "--set", "threshold.value=98");
+    g_assert_cmpstr(all_at(outcome, "detector"), ==, "rule-1 rule-1 rule-2");
+    outcome = run_pipeline("sources: [{plugin: numbers, count: null}]\nrules: [numbers]");
+    g_assert_cmpuint(count_findings(outcome), ==, 100);
 }
 
 static void test_environment(void)

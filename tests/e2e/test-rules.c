@@ -50,6 +50,8 @@ static void test_mistakes(void)
         {"numbrs > 1", "did you mean \"numbers\"?"},
         {"numbers.sise > 1", "no field \"sise\"; did you mean \"size\"?"},
         {"numbers where partiy = even", "did you mean \"parity\"?"},
+        {"numbers where parity == even&&n>5", "join tests with `and`"},
+        {"numbers isAnomaly threshold(value=1, value=2)", "expected a single value"},
         {"numbers by prity", "did you mean \"parity\"?"},
         {"numbers > 1 : Print CalStack", "did you mean \"CallStack\"?"},
         {"numbers isAnomaly treshold", "did you mean \"threshold\"?"},

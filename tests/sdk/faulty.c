@@ -22,7 +22,11 @@ static int32_t create(struct pav_instance *self)
             self, &(struct pav_declaration){
                       .size = sizeof(struct pav_declaration), .name = "odd", .fields = fields});
     else
-        self->host->subscribe(self, NULL, 0);
+        self->host->subscribe(self, has("calls-itself") ? self->subject : NULL, 0);
+    if (has("bad-function") && self->function)
+        return PAV_ERROR;
+    if (has("pries"))
+        self->host->want(self, 0, "data", PAV_ROLE_NONE, 0);
     return has("odd-status") ? 42 : PAV_OK;
 }
 
@@ -51,6 +55,14 @@ static int32_t consume(struct pav_instance *self, const struct pav_batch *batch)
         self->host->retain(self, batch, 0);
     if (has("late-subscription"))
         self->host->subscribe(self, "more", 0);
+    if (has("own-value")) {
+        finding.row = self->host->retain(self, batch, batch->n_rows - 1);
+        finding.value = pav_int(-7);
+        finding.severity = "critical";
+        self->host->report(self, NULL, 0, &finding);
+        self->host->row_unref(finding.row);
+        return PAV_OK;
+    }
     for (uint32_t row = has("skips-first"); row < batch->n_rows; row++)
         self->host->report(self, batch, row, &finding);
     return PAV_OK;
@@ -62,6 +74,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         PAV_OPTION(.name = "level", .type = PAV_OPTION_INT, .fallback = "1", .help = "Unused"),
         {0},
     };
+    static const char *const functions[] = {"faulty", NULL};
     static struct pav_plugin plugin = {.size = sizeof plugin,
                                        .name = "faulty",
                                        .summary = "Has a fault",
@@ -70,11 +83,14 @@ const struct pav_plugin *pav_plugin_entry(void)
     bool is_source = has("backwards") || has("unterminated");
     plugin.abi_version = has("abi") ? 99 : PAV_ABI_VERSION;
     plugin.kind = is_source ? PAV_SOURCE : PAV_DETECTOR;
+    plugin.functions = is_source ? NULL : functions;
     plugin.run = is_source ? run : NULL;
     plugin.consume = is_source || has("no-consume") ? NULL : consume;
     options[0].name = has("reserved-key") ? "where" : options[0].name;
     options[0].fallback = has("bad-default") ? "high" : options[0].fallback;
     if (has("crash-on-load"))
         abort();
+    if (has("exit-on-load"))
+        _exit(0);
     return &plugin;
 }

@@ -23,7 +23,10 @@ static void check_refusal(const char *cause)
     assert_contains(outcome->err, cause);
     assert_contains(outcome->err, "faulty.so");
     assert_status(outcome, 2);
-    assert_status(run_core("--plugin-dir", "mine", "-r", "numbers > 98 : Print CallStack"), 0);
+    /* This asks every plugin that it has not loaded yet whether it offers the event. */
+    assert_status(
+        run_pavcore("--plugin-dir", "mine", TEST_PLUGINS, "-r", "numbers > 98 : Print CallStack"),
+        0);
 }
 
 static void test_refusals(void)
@@ -32,6 +35,8 @@ static void test_refusals(void)
         {"abi", "built for ABI version 99, and this pavcore has version 1"},
         {"no-consume", "lacks the callback `consume`"},
         {"reserved-key", "\"where\" has a name that the core reserves"},
+        {"crash-on-load", "it crashed with SIGABRT as it loaded"},
+        {"exit-on-load", "it ends the process as it loads"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         install_faulty(cases[i][0]);
@@ -87,8 +92,49 @@ static void test_crash_names_the_plugin(void)
     const struct outcome *outcome = use_faulty();
     assert_status(outcome, 128 + SIGABRT);
     assert_contains(outcome->err, "the plugin faulty (");
-    install_faulty("crash-on-load");
-    assert_status(run_core("--plugin-dir", "mine", "-r", "numbers > 98 : Print CallStack"), 0);
+}
+
+static void test_findings_are_completed_from_their_row(void)
+{
+    install_faulty("own-value");
+    JsonObject *finding =
+        finding_at(run_core("--plugin-dir", "mine", "-r", "numbers isAnomaly faulty by parity"), 0);
+    g_assert_cmpint(int_at(finding, "value"), ==, -7);
+    g_assert_cmpstr(text_at(finding, "severity"), ==, "critical");
+    g_assert_cmpstr(text_at(finding, "event"), ==, "numbers");
+    g_assert_cmpfloat_with_epsilon(double_at(finding, "time"), 0.099, 0.05);
+}
+
+static void test_a_detector_cannot_publish_private_fields(void)
+{
+    install_faulty("pries");
+    JsonObject *fields =
+        json_node_get_object(member_at(finding_at(use_faulty(), 0), ARGS("fields")));
+    g_assert_true(json_object_has_member(fields, "parity"));
+    g_assert_false(json_object_has_member(fields, "data"));
+}
+
+static void test_functions(void)
+{
+    install_faulty("");
+    const struct outcome *outcome =
+        run_core("--plugin-dir", "mine", "-r", "faulty(numbers, level=2)", "--fail");
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "100 events seen, 0 lost, 0 found");
+
+    static const char *const mistakes[][3] = {
+        {"", "faulty(numbers, level=high)", "level cannot be \"high\""},
+        {"", "faulty(numbers, levl=1)", "did you mean \"level\"?"},
+        {"", "faulty(numbers, by=parity)", "unknown key \"by\""},
+        {"", "faulty()", "needs an event between its parentheses"},
+        {"calls-itself", "faulty(numbers)", "call itself without end"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
+        install_faulty(mistakes[i][0]);
+        outcome = run_core("--plugin-dir", "mine", "-r", mistakes[i][1]);
+        assert_contains(outcome->err, mistakes[i][2]);
+        assert_status(outcome, 2);
+    }
 }
 
 static void test_absent_plugin_names_its_package(void)
@@ -107,6 +153,7 @@ static void test_checker_names_each_breach(void)
         {"abi", "ABI version 99"},
         {"bad-default", "level cannot be \"high\""},
         {"silent-error", "`create` returned PAV_ERROR without giving host->fail a reason"},
+        {"bad-function", "`create` returned PAV_ERROR without"},
         {"odd-status", "`create` returned 42"},
         {"undeclared-option", "the option \"undeclared\", which it does not declare"},
         {"late-subscription", "host->subscribe in `consume`"},
@@ -130,8 +177,8 @@ static void test_checker_names_each_breach(void)
 
 static void test_bundled_plugins_keep_the_contract(void)
 {
-    static const char *const names[] = {"threshold", "iid-spike", "iid-change", "alert",
-                                        "stack",     "chart",     "json",       "stop"};
+    static const char *const names[] = {"threshold", "window", "iid-spike", "iid-change", "alert",
+                                        "stack",     "chart",  "json",      "stop"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         assert_contains(
             run_shell(format("pavcore --test-plugin %s/%s.so", build_path("plugins"), names[i]))
@@ -147,6 +194,11 @@ int main(int argc, char **argv)
     add_test("/loader/search-path", test_search_path);
     add_test("/loader/duplicate-names", test_duplicate_names);
     add_test("/loader/crash-names-the-plugin", test_crash_names_the_plugin);
+    add_test("/loader/findings-are-completed-from-their-row",
+             test_findings_are_completed_from_their_row);
+    add_test("/loader/a-detector-cannot-publish-private-fields",
+             test_a_detector_cannot_publish_private_fields);
+    add_test("/loader/functions", test_functions);
     add_test("/loader/absent-plugin-names-its-package", test_absent_plugin_names_its_package);
     add_test("/loader/checker-names-each-breach", test_checker_names_each_breach);
     add_test("/loader/bundled-plugins-keep-the-contract", test_bundled_plugins_keep_the_contract);

@@ -55,6 +55,7 @@ WATCHED(start, (struct pav_instance *self), (self))
 WATCHED(finish, (struct pav_instance *self), (self))
 WATCHED(run, (struct pav_instance *self), (self))
 WATCHED(tick, (struct pav_instance *self), (self))
+WATCHED(reopen, (struct pav_instance *self), (self))
 WATCHED(find, (struct pav_instance *self, const char *name, const char *const *request), (self, name, request))
 WATCHED(bind, (struct pav_instance *self, uint32_t input, const struct pav_event *event, int32_t field), (self, input, event, field))
 WATCHED(consume, (struct pav_instance *self, const struct pav_batch *batch), (self, batch))
@@ -78,6 +79,7 @@ void watch_callbacks(struct plugin *plugin)
     WATCH(finish);
     WATCH(run);
     WATCH(tick);
+    WATCH(reopen);
     WATCH(find);
     WATCH(bind);
     WATCH(consume);

@@ -3,6 +3,7 @@
 #include "message.h"
 #include "plan/planner.h"
 #include "run/command.h"
+#include "run/counters.h"
 #include "run/engine.h"
 #include "run/signals.h"
 
@@ -12,16 +13,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_BREACHES = 64, BREACH_LENGTH = 512, PATIENCE_SECONDS = 10 };
+enum { MOST_BREACHES = 64, BREACH_LENGTH = 512, FUNCTION_LENGTH = 128, PATIENCE_SECONDS = 10 };
 
 /* Shared with the trials. */
 static struct results {
     char breaches[MOST_BREACHES][BREACH_LENGTH];
     unsigned n_breaches;
     uint32_t kind;
+    char function[FUNCTION_LENGTH]; /* The first that it provides under a name, not a glob. */
     bool ran;
     uint64_t digest;
 } * results;
+
+struct trial {
+    bool calls_function;
+    uint32_t rows_per_batch;
+};
 
 void breach(const char *format, ...)
 {
@@ -41,28 +48,40 @@ void breach(const char *format, ...)
 }
 
 /* The plugin between its partners. The user's --set then applies on top, as it names the plugin. */
-static bool add_surroundings(struct pipeline *pipeline, const struct plugin *plugin, GError **error)
+static const char *surroundings(struct pool *pool, const struct plugin *plugin, struct trial trial)
 {
-    static const char *const templates[] = {
-        [PAV_SOURCE] =
-            "{sources: [NAME], detectors: [{plugin: test-detector, actions: test-action}]}",
-        [PAV_DETECTOR] = "{sources: [test-source], detectors: [{plugin: NAME, event: test, "
-                         "actions: test-action}]}",
-        [PAV_ACTION] = "{sources: [test-source], detectors: [{plugin: test-detector, actions: "
-                       "NAME}], actions: [NAME]}",
-    };
-    g_autoptr(GString) text = g_string_new(templates[plugin->api.kind]);
-    g_string_replace(text, "NAME", plugin->name, 0);
-    if (plugin->api.row)
-        g_string_replace(
-            text, pool_format(pipeline->pool, "actions: [%s]", plugin->name),
-            pool_format(pipeline->pool, "actions: [{plugin: %s, events: test}]", plugin->name), 0);
+    const char *name = plugin->name;
+    if (plugin->api.kind == PAV_SOURCE)
+        return pool_format(
+            pool, "{sources: [%s], detectors: [{plugin: test-detector, actions: test-action}]}",
+            name);
+    if (plugin->api.kind == PAV_ACTION)
+        return pool_format(pool,
+                           "{sources: [test-source], detectors: [{plugin: test-detector, actions: "
+                           "%s}], actions: [{plugin: %s%s}]}",
+                           name, name, plugin->api.row ? ", events: test" : "");
+    return pool_format(
+        pool,
+        "{sources: [test-source], detectors: [{plugin: %s, event: %s, actions: test-action}]}",
+        trial.calls_function ? "test-detector" : name,
+        trial.calls_function ? pool_format(pool, "'%s(test)'", results->function) : "test");
+}
+
+static bool add_pipeline(struct pipeline *pipeline, const char *text, GError **error)
+{
     const struct node *root =
-        node_parse(pipeline->pool, "--test-plugin", text->str, text->len, false, error);
+        node_parse(pipeline->pool, "--test-plugin", text, strlen(text), false, error);
     return root && pipeline_add_document(pipeline, root, error);
 }
 
-static void try_plugin(struct pool *pool, struct arguments *arguments, uint32_t rows_per_batch)
+static void note_function(const struct plugin *plugin)
+{
+    for (const char *const *name = plugin->api.functions; name && *name; name++)
+        if (!*results->function && !strpbrk(*name, "*?["))
+            g_strlcpy(results->function, *name, sizeof results->function);
+}
+
+static void try_plugin(struct pool *pool, struct arguments *arguments, struct trial trial)
 {
     struct plugin plugin = {
         .name = arguments->topic,
@@ -73,17 +92,18 @@ static void try_plugin(struct pool *pool, struct arguments *arguments, uint32_t 
         return;
     }
     results->kind = plugin.api.kind;
+    note_function(&plugin);
     inspect_description(pool, &plugin);
     watch_callbacks(&plugin);
 
     struct loader loader = {.pool = pool, .plugins = pool_list(pool)};
     g_ptr_array_add(loader.plugins, &plugin);
-    add_partners(&loader, rows_per_batch);
+    add_partners(&loader, trial.rows_per_batch);
     struct graph *graph = graph_new(pool, arguments->pipeline, &loader);
     g_autoptr(GError) error = NULL;
-    if (add_surroundings(arguments->pipeline, &plugin, &error) &&
+    if (add_pipeline(arguments->pipeline, surroundings(pool, &plugin, trial), &error) &&
         plan_run(graph, arguments->recordings, false, &error))
-        results->ran = engine_run(graph, arguments) == EXIT_FINE;
+        results->ran = engine_run(graph, arguments) == EXIT_FINE && counters_add_up(graph).seen > 0;
     else
         say(PAV_LOG_ERROR, "%s", error->message);
     graph_destroy(graph);
@@ -91,14 +111,15 @@ static void try_plugin(struct pool *pool, struct arguments *arguments, uint32_t 
     results->digest = partners_digest();
 }
 
-static void run_trial(struct pool *pool, struct arguments *arguments, uint32_t rows_per_batch)
+static void run_trial(struct pool *pool, struct arguments *arguments, struct trial trial)
 {
+    results->ran = false;
     pid_t pid = fork();
     if (pid == 0) {
         alarm(arguments->duration / PAV_SECOND + PATIENCE_SECONDS);
         (void)!freopen("/dev/null", "w", stdout);
         signals_prepare();
-        try_plugin(pool, arguments, rows_per_batch);
+        try_plugin(pool, arguments, trial);
         _exit(EXIT_FINE);
     }
     int status = 0;
@@ -112,27 +133,36 @@ static void run_trial(struct pool *pool, struct arguments *arguments, uint32_t r
                WEXITSTATUS(status));
 }
 
-static int test(struct pool *pool, struct arguments *arguments)
+/* Returns whether it ran to the end. */
+static bool run_trials(struct pool *pool, struct arguments *arguments, bool calls_function)
 {
-    arguments->duration = arguments->duration ? arguments->duration : PAV_SECOND;
-    run_trial(pool, arguments, PAV_BATCH_ROWS);
+    run_trial(pool, arguments, (struct trial){calls_function, PAV_BATCH_ROWS});
     if (results->kind == PAV_DETECTOR && results->ran) {
         uint64_t digest = results->digest;
-        run_trial(pool, arguments, 1);
+        run_trial(pool, arguments, (struct trial){calls_function, 1});
         if (results->digest != digest)
             breach("its findings change with the size of the batches; keep state in self->state");
     }
+    return results->ran;
+}
+
+static int test(struct pool *pool, struct arguments *arguments)
+{
+    arguments->duration = arguments->duration ? arguments->duration : PAV_SECOND;
+    bool ran = run_trials(pool, arguments, false);
+    if (*results->function)
+        ran |= run_trials(pool, arguments, true);
     for (unsigned i = 0; i < results->n_breaches; i++)
         print_line("%s: breach: %s", arguments->topic, results->breaches[i]);
     if (results->n_breaches > 0)
         return EXIT_FAILED;
-    if (results->ran)
+    if (ran)
         print_line("%s: this %s keeps the contract", arguments->topic, kind_name(results->kind));
     else
-        print_line("%s: no breach, but it did not run to the end; give it what it needs with "
-                   "--set, -i or a command",
+        print_line("%s: no breach, but it was not put to the test, as it did not run or gave no "
+                   "event; give it what it needs with --set, -i or a command",
                    arguments->topic);
-    return results->ran ? EXIT_FINE : EXIT_MISTAKE;
+    return ran ? EXIT_FINE : EXIT_MISTAKE;
 }
 
 int main(int argc, char **argv)

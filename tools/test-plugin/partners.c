@@ -50,7 +50,10 @@ static int32_t source_run(struct pav_instance *self)
 
 static int32_t detector_create(struct pav_instance *self)
 {
-    self->host->subscribe(self, "*", PAV_INPUT_MAIN | PAV_INPUT_OPTIONAL);
+    if (self->subject)
+        self->host->subscribe(self, NULL, 0);
+    else
+        self->host->subscribe(self, "*", PAV_INPUT_MAIN | PAV_INPUT_OPTIONAL);
     return PAV_OK;
 }
 

@@ -132,8 +132,10 @@ struct pav_stack *stacks_promise(struct stream *stream, const struct channel *ch
                                  const uint8_t *record, uint64_t serial)
 {
     struct promise *promise = g_atomic_rc_box_new0(struct promise);
-    promise->stack = (struct pav_stack){
-        .size = sizeof promise->stack, .resolve = resolve_promise, .release = release_promise};
+    promise->stack = (struct pav_stack){.size = sizeof promise->stack,
+                                        .flags = PAV_STACK_STAND_IN,
+                                        .resolve = resolve_promise,
+                                        .release = release_promise};
     struct stream_thread *thread = stream_thread(stream, tid_of(channel, record));
     if (thread->call.row == serial)
         thread->call.promises =

@@ -50,29 +50,13 @@ static void read_keys(struct ends *ends, const GPtrArray *keys)
     }
 }
 
-static int32_t read_arguments(struct ends *ends, struct pav_instance *self, GPtrArray *events,
-                              GPtrArray *keys)
+static int32_t read_events(struct pav_instance *self, GPtrArray *events, GPtrArray *keys)
 {
-    for (const char *const *argument = self->arguments; *argument; argument++) {
-        g_auto(GStrv) parts = g_strsplit(*argument, "=", 2);
-        bool is_setting = parts[0] && parts[1] && !strpbrk(parts[0], ":\"(");
-        const char *name = is_setting ? g_strstrip(parts[0]) : "";
-        const char *value = is_setting ? g_strstrip(parts[1]) : *argument;
-        if (!is_setting)
-            g_ptr_array_add(events->len < N_SIDES ? events : keys, g_strdup(value));
-        else if (g_str_equal(name, "key"))
-            g_ptr_array_add(keys, g_strdup(value));
-        else if (g_str_equal(name, "nested") &&
-                 (g_str_equal(value, "true") || g_str_equal(value, "false")))
-            ends->nested = *value == 't';
-        else
-            return pav_fail(self, "latency takes key=FIELD and nested=true, not %s", *argument);
+    if (self->function) {
+        for (const char *const *argument = self->arguments; *argument; argument++)
+            g_ptr_array_add(events->len < N_SIDES ? events : keys, g_strdup(*argument));
+        return PAV_OK;
     }
-    return PAV_OK;
-}
-
-static int32_t read_options(struct pav_instance *self, GPtrArray *events, GPtrArray *keys)
-{
     const char *begin = pav_option_text(self, "begin"), *end = pav_option_text(self, "end");
     if (!begin == !self->subject)
         return pav_fail(self, "it needs either `event`, such as syscalls:read or func:NAME, or "
@@ -80,9 +64,6 @@ static int32_t read_options(struct pav_instance *self, GPtrArray *events, GPtrAr
     g_ptr_array_add(events, g_strdup(begin ? begin : self->subject));
     if (end)
         g_ptr_array_add(events, g_strdup(end));
-    const char *key;
-    for (uint32_t i = 0; (key = pav_option_item(self, "key", i)); i++)
-        g_ptr_array_add(keys, g_strdup(key));
     return PAV_OK;
 }
 
@@ -91,10 +72,11 @@ int32_t ends_read(struct ends *ends, struct pav_instance *self)
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     ends->nested = pav_option_bool(self, "nested");
-    int32_t status = self->function ? read_arguments(ends, self, events, keys)
-                                    : read_options(self, events, keys);
-    if (status != PAV_OK)
-        return status;
+    if (read_events(self, events, keys) != PAV_OK)
+        return PAV_ERROR;
+    const char *key;
+    for (uint32_t i = 0; (key = pav_option_item(self, "key", i)); i++)
+        g_ptr_array_add(keys, g_strdup(key));
     if (keys->len > MAX_KEY_PARTS)
         return pav_fail(self, "a key has at most %d fields", MAX_KEY_PARTS);
     read_keys(ends, keys);

@@ -87,7 +87,7 @@ static void test_mistakes(void)
         {"latency(row)", "nothing says where row ends"},
         {"latency(row, row)", "add key=FIELD"},
         {"latency(row, row, key=shrad)", "\"shard\""},
-        {"latency(row, row, kee=shard)", "not kee=shard"},
+        {"latency(row, row, kee=shard)", "did you mean \"key\"?"},
         {"latency(row, rwo, shard)", "\"rwo\""},
         {"latency(row.opens, row.closes) > 1KiB", "1KiB"},
     };

@@ -202,16 +202,20 @@ struct pav_frames {
     const char *note; /* Why frames or names are missing, for the user; or NULL. */
 };
 
+enum pav_stack_flags {
+    PAV_STACK_STAND_IN = 1 << 0 /* None was captured with the row, so it may resolve as lost. */
+};
+
 /* A stack that has been captured but not yet named. Its provider embeds this in a struct of its
  * own. It may outlive its batch and a detector that made it, but not a source that made it. */
 struct pav_stack {
     uint32_t size;
-    /* About how many bytes it holds, so that queues stay bounded; 0 in place of a lost stack. */
-    uint32_t weight;
+    uint32_t weight; /* About how many bytes it holds, so that queues stay bounded. */
     /* [any] Called at most once. The result lives until `release`; NULL means no stack. */
     const struct pav_frames *(*resolve)(struct pav_stack *stack);
     /* [any] Frees it. */
     void (*release)(struct pav_stack *stack);
+    uint64_t flags;
 };
 
 /* One event with all of its fields, copied out of its batch. Immutable, counted, and usable from
@@ -286,22 +290,24 @@ struct pav_finding {
     const char *message;    /* Plain words, perhaps several lines; may be NULL. */
     struct pav_value limit; /* What the value was compared with, if anything. */
 
-    /* host->report takes these from the batch, if it is given one. Any may be absent. */
+    const char *severity; /* "info", "warning", "critical" or NULL. The entry's own overrides it. */
+
+    /* Any of these may be absent. The core fills in from the row what the detector leaves zero:
+     * `field` and `unit` go with `value`. */
+    const struct pav_row *row; /* That of the batch, if host->report is given one. */
     int64_t time;
-    const struct pav_row *row;
     const char *event;
     const char *field;
     const char *unit;
     struct pav_value value;
+    struct pav_value key; /* The value of the `by` field. */
 
     /* Always set by the core. */
     const char *detector;
     const char *rule;                /* Its text; NULL if the detector was not written as a rule. */
     const char *description;         /* The user's words for it, or NULL. */
-    const char *severity;            /* "info", "warning", "critical", or NULL. */
     const char *const *actions;      /* Ends with NULL. */
-    const char *by;                  /* The field of `by`, or NULL, */
-    struct pav_value key;            /* and its value here. */
+    const char *by;                  /* The field of `by`, or NULL. */
     const struct pav_point *history; /* Oldest first, up to and including this one. */
     uint64_t n_history;
 };
@@ -459,7 +465,8 @@ struct pav_instance {
     const char *subject;  /* The entry's event and field, or the call that made it. */
     const char *by;       /* The field that `by` names. */
     const char *function; /* If a rule function made this instance, its name in lower case, */
-    const char *const *arguments; /* and its arguments as typed, ending with NULL. */
+    const char *const *arguments; /* and its arguments as typed, ending with NULL. Those that
+                                   * are key=value become options instead. */
 };
 
 typedef void (*pav_counter_visitor)(void *context, const char *instance, const char *name,
@@ -499,14 +506,14 @@ struct pav_host {
 
     /* Asks for events, and returns the input's number: 0, then 1, and so on. `subject` is written
      * as in a rule (EVENT, EVENT.FIELD or a function; EVENT may be a glob), or is NULL for the
-     * entry's own. The core finds the provider later, and reports what it cannot find. Not in
-     * `prepare`. Each name under an action's `events:` becomes an input after those that `create`
-     * made. */
+     * entry's own, or a function's first argument. The core finds the provider later, and reports
+     * what it cannot find. Not in `prepare`. Each name under an action's `events:` becomes an input
+     * after those that `create` made. */
     uint32_t (*subscribe)(struct pav_instance *self, const char *subject, uint32_t flags);
     /* Adds pav_input_flags to an input. */
     void (*add_flags)(struct pav_instance *self, uint32_t input, uint32_t flags);
     /* Asks for a field by name or, with a NULL name, by role, which is always optional. Returns its
-     * column: 1, then 2, and so on, for each input. */
+     * column: 1, then 2, and so on, for each input. A private field stays absent from rows. */
     uint32_t (*want)(struct pav_instance *self, uint32_t input, const char *field, uint32_t role,
                      uint32_t flags);
     /* Leaves out rows that fail a test, in the kernel if it can be done. `field` is NULL for the
@@ -530,10 +537,12 @@ struct pav_host {
     const struct pav_event *(*declare)(struct pav_instance *self,
                                        const struct pav_declaration *declaration);
     /* Runs the batch through the detectors. For a recording it blocks until the actions have room.
-     * After PAV_STOP, a live source should emit what it has captured already; then return. */
+     * After PAV_STOP, a live source should emit what it has captured already; then return. A
+     * detector always gets PAV_OK. */
     int32_t (*emit)(struct pav_instance *self, const struct pav_batch *batch);
     /* Promises that no later row will be older than `time`. A batch implies it for its last row. An
-     * idle live source calls this about every 50 ms, so that windows close. Returns as `emit`. */
+     * idle live source calls this about every 50 ms, so that windows close. Returns as `emit`. For
+     * sources only: a detector's events are taken to advance as its inputs do. */
     int32_t (*advance)(struct pav_instance *self, int64_t time);
     /* Counts events that went missing at this place in the stream. 0 marks a break that voids what
      * is open, such as that between two recordings. */
@@ -541,7 +550,9 @@ struct pav_host {
 
     /* -- For sources, likewise -- */
 
-    /* Recording number `index` of the PAV_OPTION_FILES option; NULL past the last. */
+    /* Recording number `index` of the PAV_OPTION_FILES option; NULL past the last. A source
+     * keeps time order across its recordings: it merges them, or shifts each to follow the last
+     * and marks the break with `lose`. */
     const struct pav_file *(*file)(struct pav_instance *self, uint32_t index);
     /* Reads on from the start of the file, head included. Blocks for up to `timeout_ms` (-1: for
      * ever). Returns the bytes read, 0 at the end, or a negated errno: -EAGAIN after the timeout,
@@ -565,7 +576,7 @@ struct pav_host {
     const struct pav_row *(*retain)(struct pav_instance *self, const struct pav_batch *batch,
                                     uint32_t row);
     /* Reports a finding about a row of the batch being consumed or, with a NULL batch, on its own.
-     */
+     * An instance that the core added, for a function or for `offers`, has nobody to report to. */
     void (*report)(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
                    const struct pav_finding *finding);
     /* Sends a table to the detector's actions. */
