@@ -5,6 +5,7 @@ static void free_channel(void *data)
 {
     struct channel *channel = data;
     g_clear_pointer(&channel->waiting, g_array_unref);
+    g_free(channel->sieve);
     g_free(channel->decoder);
     g_free(channel);
 }
@@ -26,6 +27,7 @@ struct channel *channels_add(struct channels *channels, const struct perf_event_
     struct channel *channel = g_new0(struct channel, 1);
     channel->attr = *attr;
     channel->layout = layout_of(attr);
+    channel->usual_size = UINT32_MAX;
     g_ptr_array_add(channels->all, channel);
 
     const struct layout *first = channels->first_layout;
@@ -64,10 +66,7 @@ const struct origin *channels_look_up(struct channels *channels, uint64_t id)
 
 struct origin channels_of_record(struct channels *channels, const uint8_t *record)
 {
-    uint16_t back = channels->first_layout->trailer.id;
-    uint16_t size = record_size(record);
-    const struct origin *origin = NULL;
-    if (back && size >= RECORD_HEADER_SIZE + back)
-        origin = channels_look_up(channels, load_u64(record + size - back));
+    const uint8_t *id = trailer_part(record, channels->first_layout->trailer.id);
+    const struct origin *origin = id ? channels_look_up(channels, load_u64(id)) : NULL;
     return origin ? *origin : (struct origin){.channel = channels->all->pdata[0]};
 }

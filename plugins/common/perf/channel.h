@@ -24,6 +24,8 @@ struct channel {
     bool (*admits)(void *context, int32_t tid, const uint8_t *raw, size_t size);
     void *admits_context;
 
+    uint32_t usual_size;     /* Of the last sample that was found to be sound. */
+    struct sieve *sieve;     /* May be NULL. */
     struct decoder *decoder; /* Made at its first row. */
 
     /* Live tracepoints get their stacks from other channels. */

@@ -1,9 +1,9 @@
 /* Software and hardware events: their names as perf spells them, and their fields. */
 #pragma once
 
-#include <glib.h>
-#include <linux/perf_event.h>
 #include <pavcore/helpers.h>
+
+#include "record.h"
 
 struct counter {
     const char *name;
@@ -25,6 +25,14 @@ bool counter_is_clock(const struct perf_event_attr *attr);
 
 /* A counter's own fields, which the task fields follow. */
 enum counter_field { COUNTER_PERIOD, COUNTER_IP, COUNTER_ADDR, N_COUNTER_FIELDS };
+
+/* Where samples have the field; 0 if they lack it. */
+static inline uint16_t counter_field_offset(const struct layout *layout, enum counter_field field)
+{
+    if (field == COUNTER_PERIOD)
+        return layout->period;
+    return field == COUNTER_IP ? layout->ip : layout->addr;
+}
 
 /* Returns as host->declare. */
 const struct pav_event *counter_declare(const struct perf_event_attr *attr,

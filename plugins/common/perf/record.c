@@ -5,6 +5,14 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
 
+/* The parts of a sample that follow its stack copy. */
+#define LAST_WORDS                                                                                 \
+    (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |                    \
+     PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |                     \
+     PERF_SAMPLE_CODE_PAGE_SIZE)
+#define LAST_ARRAYS (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX)
+#define UNKNOWN_PARTS (UINT64_MAX << 25)
+
 /* Gives a part the next 64 bits if the event has it. */
 static uint16_t place(uint16_t *next, uint64_t present)
 {
@@ -52,6 +60,13 @@ struct layout layout_of(const struct perf_event_attr *attr)
     return layout;
 }
 
+struct stamp stamp_of_record(const struct layout *layout, const uint8_t *record)
+{
+    const uint8_t *time = trailer_part(record, layout->trailer.time);
+    const uint8_t *cpu = trailer_part(record, layout->trailer.cpu);
+    return (struct stamp){time ? load_time(time) : 0, cpu ? load_u32(cpu) : 0};
+}
+
 static void skip_counts(struct cursor *cursor, uint64_t format)
 {
     uint64_t n_counts = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
@@ -78,10 +93,10 @@ static void take_chain(struct cursor *cursor, struct capture *capture)
     if (!chain)
         return;
     /* What follows this marker is a cookie, not an address. */
-    if (length >= 2 && load_u64(chain + (length - 2) * sizeof(uint64_t)) == CONTEXT_USER_DEFERRED)
-        length -= 2;
+    capture->is_deferred =
+        length >= 2 && load_u64(chain + (length - 2) * sizeof(uint64_t)) == CONTEXT_USER_DEFERRED;
     capture->chain = chain;
-    capture->chain_length = length;
+    capture->chain_length = capture->is_deferred ? length - 2 : length;
 }
 
 static void take_registers(struct cursor *cursor, struct capture *capture, uint64_t mask)
@@ -107,8 +122,10 @@ static void take_stack_copy(struct cursor *cursor, struct sample *sample)
     sample->capture.memory_size = used;
 }
 
-void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
-                  const struct layout *layout)
+/* Returns a cursor over what follows the parts that pavcore uses. */
+static inline struct cursor take_sample(struct sample *sample, const uint8_t *record,
+                                        const struct perf_event_attr *attr,
+                                        const struct layout *layout)
 {
     uint16_t mode = record_misc(record) & PERF_RECORD_MISC_CPUMODE_MASK;
     /* In parts, since GCC clears the whole with an instruction that is slow to start. */
@@ -135,6 +152,24 @@ void sample_parse(struct sample *sample, const uint8_t *record, const struct per
         take_registers(&cursor, &sample->capture, attr->sample_regs_user);
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         take_stack_copy(&cursor, sample);
+    return cursor;
+}
+
+void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
+                  const struct layout *layout)
+{
+    take_sample(sample, record, attr, layout);
+}
+
+bool sample_fills_record(const uint8_t *record, const struct perf_event_attr *attr,
+                         const struct layout *layout)
+{
+    struct sample sample;
+    struct cursor rest = take_sample(&sample, record, attr, layout);
+    cursor_take_array(&rest, __builtin_popcountll(attr->sample_type & LAST_WORDS),
+                      sizeof(uint64_t));
+    bool may_go_on = attr->sample_type & (LAST_ARRAYS | UNKNOWN_PARTS);
+    return !rest.overrun && (may_go_on || cursor_left(&rest) < RECORD_HEADER_SIZE);
 }
 
 bool task_record_parse(struct task_record *task, const uint8_t *record)
@@ -185,4 +220,12 @@ bool mmap_record_parse(struct mapping *mapping, int32_t *pid, const uint8_t *rec
     }
     mapping->path = cursor_text(&cursor);
     return !cursor.overrun;
+}
+
+uint64_t lost_record_count(const uint8_t *record)
+{
+    struct cursor cursor = cursor_over_body(record);
+    if (record_type(record) == PERF_RECORD_LOST)
+        cursor_u64(&cursor); /* id */
+    return cursor_u64(&cursor);
 }

@@ -13,8 +13,12 @@ enum {
     CACHE_LINE = 64,
     RECORD_HEADER_SIZE = sizeof(struct perf_event_header),
     RECORD_MAX_SIZE = UINT16_MAX,
-    RECORD_FIRST_TOOL_TYPE = 64 /* From here on, records are the perf program's own. */
+    RECORD_FIRST_TOOL_TYPE = 64, /* From here on, records are the perf program's own. */
+    RECORD_FINISHED_ROUND = 68
 };
+
+/* Beyond any clock, and low enough that the sum of two times does not overflow. */
+#define RECORD_MAX_TIME (INT64_MAX / 2)
 
 static inline uint16_t load_u16(const uint8_t *bytes)
 {
@@ -50,6 +54,12 @@ static inline uint16_t record_misc(const uint8_t *record)
 static inline uint16_t record_size(const uint8_t *record)
 {
     return load_u16(record + offsetof(struct perf_event_header, size));
+}
+
+static inline bool record_ends_round(const uint8_t *record)
+{
+    return record_type(record) == RECORD_FINISHED_ROUND &&
+           record_size(record) == RECORD_HEADER_SIZE;
 }
 
 static inline struct cursor cursor_over_body(const uint8_t *record)
@@ -91,6 +101,33 @@ struct layout {
 
 struct layout layout_of(const struct perf_event_attr *attr);
 
+/* A part of the trailer; NULL if the record lacks it. */
+static inline const uint8_t *trailer_part(const uint8_t *record, uint16_t back)
+{
+    uint16_t size = record_size(record);
+    return back && size >= RECORD_HEADER_SIZE + back ? record + size - back : NULL;
+}
+
+/* When and where a record was written. */
+struct stamp {
+    int64_t time; /* 0 if it has none, or an impossible one. */
+    uint32_t cpu;
+};
+
+static inline int64_t load_time(const uint8_t *bytes)
+{
+    return load_u64(bytes) < RECORD_MAX_TIME ? (int64_t)load_u64(bytes) : 0;
+}
+
+static inline struct stamp stamp_of_sample(const struct layout *layout, const uint8_t *record)
+{
+    return (struct stamp){layout->time ? load_time(record + layout->time) : 0,
+                          layout->cpu ? load_u32(record + layout->cpu) : 0};
+}
+
+/* For any other record. */
+struct stamp stamp_of_record(const struct layout *layout, const uint8_t *record);
+
 /* The parts of a sample that vary in size. What is missing or cut short is NULL. */
 struct sample {
     const uint8_t *raw;
@@ -102,6 +139,9 @@ struct sample {
 /* The record has at least layout->fixed_size bytes. */
 void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
                   const struct layout *layout);
+/* Whether the size in the header of such a record is that of its parts, as far as can be told. */
+bool sample_fills_record(const uint8_t *record, const struct perf_event_attr *attr,
+                         const struct layout *layout);
 
 /* The tracepoint's own record within a sample; NULL if it has none. */
 static inline const uint8_t *sample_raw(const uint8_t *record, const struct perf_event_attr *attr,
@@ -133,3 +173,6 @@ struct comm_record {
 bool task_record_parse(struct task_record *task, const uint8_t *record);
 bool comm_record_parse(struct comm_record *comm, const uint8_t *record);
 bool mmap_record_parse(struct mapping *mapping, int32_t *pid, const uint8_t *record);
+
+/* How many records a LOST or LOST_SAMPLES stands for. */
+uint64_t lost_record_count(const uint8_t *record);

@@ -2,15 +2,13 @@
 #include "counters.h"
 #include "stacks.h"
 #include "stream.h"
+#include "word.h"
 
 enum { TEXT_CHUNK_SIZE = 16 * 1024, PREFETCH_ROWS = 2 };
 
-/* A wanted number that every sample has in the same place: in the top bits of this word. */
 struct word_field {
     struct pav_value *column;
-    uint32_t kind;
-    uint16_t offset;
-    uint8_t shift;
+    struct word word;
 };
 
 /* How to fill a channel's wanted columns without looking at its format. */
@@ -65,13 +63,11 @@ static struct pav_value task_value(struct stream *stream, const struct layout *l
 static struct pav_value counter_value(const struct channel *channel, const uint8_t *record,
                                       enum counter_field field)
 {
-    const struct layout *layout = &channel->layout;
-    if (field == COUNTER_PERIOD && layout->period)
-        return pav_uint(load_u64(record + layout->period));
-    if (field == COUNTER_PERIOD)
-        return channel->attr.freq ? pav_none() : pav_uint(channel->attr.sample_period);
-    uint16_t offset = field == COUNTER_IP ? layout->ip : layout->addr;
-    return offset ? pav_uint(load_u64(record + offset)) : pav_none();
+    uint16_t offset = counter_field_offset(&channel->layout, field);
+    if (offset)
+        return pav_uint(load_u64(record + offset));
+    return field == COUNTER_PERIOD && !channel->attr.freq ? pav_uint(channel->attr.sample_period)
+                                                          : pav_none();
 }
 
 static void decode_field(struct stream *stream, const struct channel *channel,
@@ -91,29 +87,6 @@ static void decode_field(struct stream *stream, const struct channel *channel,
     }
 }
 
-/* Where a field ends in each of the channel's samples, and how wide it is; false if that varies. */
-static bool locate_field(const struct channel *channel, uint32_t index, uint32_t *end,
-                         uint32_t *width)
-{
-    const struct layout *layout = &channel->layout;
-    const struct tracepoint *tracepoint = channel->tracepoint;
-    uint32_t n_own = tracepoint ? tracepoint->n_fields : N_COUNTER_FIELDS;
-    if (index >= n_own) {
-        enum task_field field = index - n_own;
-        uint16_t offset = field == TASK_CPU ? layout->cpu : layout->pid;
-        *width = sizeof(int32_t);
-        *end = offset + (field == TASK_TID ? 2 : 1) * sizeof(int32_t);
-        return offset && field != TASK_COMM;
-    }
-    if (!tracepoint || !layout->raw)
-        return false;
-    const struct tracepoint_field *field = &tracepoint->fields[index];
-    *width = field->width;
-    *end = layout->raw + sizeof(uint32_t) + field->offset + field->width;
-    return (field->declared.kind == PAV_INT || field->declared.kind == PAV_UINT) &&
-           !field->labels && *end <= RECORD_MAX_SIZE;
-}
-
 static struct decoder *new_decoder(struct rows *rows, const struct channel *channel)
 {
     const struct pav_event *event = channel->event;
@@ -122,15 +95,14 @@ static struct decoder *new_decoder(struct rows *rows, const struct channel *chan
     struct decoder *decoder = g_malloc0(sizeof *decoder + event->n_wanted * sizeof *decoder->words);
     decoder->min_size = channel->layout.fixed_size;
     for (uint64_t i = 0; i < event->n_wanted; i++) {
-        uint32_t field = event->wanted[i], end, width;
-        if (G_BYTE_ORDER != G_LITTLE_ENDIAN || !locate_field(channel, field, &end, &width)) {
+        uint32_t field = event->wanted[i];
+        struct word word;
+        if (!word_locate(&word, channel, field)) {
             decoder->min_size = UINT32_MAX;
             break;
         }
-        decoder->min_size = MAX(decoder->min_size, end);
-        decoder->words[decoder->n_words++] =
-            (struct word_field){rows->columns[field], event->fields[field]->kind,
-                                end - sizeof(uint64_t), 64 - 8 * width};
+        decoder->min_size = MAX(decoder->min_size, word_end(word));
+        decoder->words[decoder->n_words++] = (struct word_field){rows->columns[field], word};
     }
     return decoder;
 }
@@ -138,11 +110,8 @@ static struct decoder *new_decoder(struct rows *rows, const struct channel *chan
 static inline void decode_words(const struct decoder *decoder, const uint8_t *record, uint32_t row)
 {
     const struct word_field *end = decoder->words + decoder->n_words;
-    for (const struct word_field *field = decoder->words; field < end; field++) {
-        uint64_t word = load_u64(record + field->offset);
-        field->column[row] = field->kind == PAV_INT ? pav_int((int64_t)word >> field->shift)
-                                                    : pav_uint(word >> field->shift);
-    }
+    for (const struct word_field *field = decoder->words; field < end; field++)
+        field->column[row] = word_read(field->word, record);
 }
 
 void rows_add(struct stream *stream, struct channel *channel, const uint8_t *record,
@@ -166,70 +135,52 @@ void rows_add(struct stream *stream, struct channel *channel, const uint8_t *rec
         rows_flush(stream);
 }
 
-/* Adds a sample and those that follow it with the same id, as far as they are plain, in order and
- * no later than `limit`. Returns the first that it left. All that the loop needs is copied first,
- * because the compiler must assume that each store to the batch changes the originals. */
-static const uint8_t *add_streak(struct stream *stream, const struct channel *channel,
-                                 const uint8_t *record, const uint8_t *end, int64_t limit)
+/* Whether its samples have a time, and their turn changes nothing but the batch. */
+static bool is_plain(const struct stream *stream)
 {
-    struct rows *rows = &stream->rows;
-    const struct decoder *decoder = channel->decoder;
-    const uint32_t min_size = decoder->min_size, event = channel->event->id;
-    const uint16_t time_at = stream->channels.first_layout->time;
-    const uint16_t id_at = stream->channels.first_layout->id;
-    const uint64_t id = load_u64(record + id_at); /* The header, if samples have no id. */
-    const int64_t shift = stream->shift;
-    int64_t time = stream->now - shift;
-    uint32_t row = rows->count;
-    for (; record < end && row < PAV_BATCH_ROWS; record += record_size(record), row++) {
-        prefetch_after(record);
-        if (record_type(record) != PERF_RECORD_SAMPLE || record_size(record) < min_size ||
-            load_u64(record + id_at) != id)
-            break;
-        int64_t next_time = (int64_t)load_u64(record + time_at);
-        if (next_time < time || next_time > limit)
-            break;
-        time = next_time;
-        rows->times[row] = time + shift;
-        rows->ids[row] = event;
-        rows->samples[row] = (struct row_sample){channel, record};
-        decode_words(decoder, record, row);
-    }
-    rows->count = row;
-    stream->now = time + shift;
-    return record;
+    return !stream->threads.live && !stream->threads.selected && !stream->observer.record &&
+           stream->started && stream->channels.alike && stream->channels.first_layout->time;
 }
 
+/* The loop works on copies, because the compiler must assume that each store to the batch changes
+ * the originals. */
 void rows_add_plain(struct stream *stream, struct run *run, int64_t limit)
 {
-    struct channels *channels = &stream->channels;
-    uint16_t time_at = channels->first_layout->time;
-    if (stream->threads.live || stream->threads.selected || !stream->started || !channels->alike ||
-        !time_at)
+    if (!is_plain(stream))
         return;
-
-    limit = MIN(limit, STREAM_MAX_TIME - 1 - stream->shift);
-    while (run->next < run->end && record_type(run->next) == PERF_RECORD_SAMPLE) {
-        const uint8_t *record = run->next;
-        const struct origin *origin = channels_of_sample(channels, record);
-        int64_t time = (int64_t)load_u64(record + time_at);
-        if (!origin || origin->channel->tag || time < stream->now - stream->shift || time > limit)
-            return;
+    struct rows *rows = &stream->rows;
+    const size_t time_at = stream->channels.first_layout->time;
+    const int64_t shift = stream->shift, last = MIN(limit, RECORD_MAX_TIME - 1 - shift);
+    const uint8_t *record = run->next, *end = run->end;
+    int64_t time = stream->now - shift;
+    uint32_t row = rows->count;
+    for (; record < end && row < PAV_BATCH_ROWS; record += record_size(record)) {
+        prefetch_after(record);
+        if (record_type(record) == RECORD_FINISHED_ROUND)
+            continue;
+        if (record_type(record) != PERF_RECORD_SAMPLE)
+            break;
+        const struct origin *origin = channels_of_sample(&stream->channels, record);
+        int64_t next_time = (int64_t)load_u64(record + time_at);
+        if (!origin || next_time < time || next_time > last)
+            break;
         const struct channel *channel = origin->channel;
-        if (channel->decoder && record_size(record) >= channel->decoder->min_size) {
-            run->next = add_streak(stream, channel, record, run->end, limit);
-        } else if (channel->event && !channel->event->rows) {
-            prefetch_after(record);
-            run->next += record_size(record);
-            stream->now = time + stream->shift;
-        } else {
-            return;
+        const struct decoder *decoder = channel->decoder;
+        if (decoder && record_size(record) >= decoder->min_size) {
+            rows->times[row] = next_time + shift;
+            rows->ids[row] = channel->event->id;
+            rows->samples[row] = (struct row_sample){channel, record};
+            decode_words(decoder, record, row++);
+        } else if (channel->event && channel->event->rows) {
+            break;
         }
-        if (stream->rows.count == PAV_BATCH_ROWS) {
-            rows_flush(stream);
-            return;
-        }
+        time = next_time;
     }
+    run->next = record;
+    rows->count = row;
+    stream->now = time + shift;
+    if (row == PAV_BATCH_ROWS)
+        rows_flush(stream);
 }
 
 static void expand_row(void *context, uint32_t row, struct pav_value *values)

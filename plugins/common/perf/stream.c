@@ -1,6 +1,7 @@
-/* Scans records into runs, and takes them in time order. */
+/* Takes the scanned records in time order. */
 #include "stream.h"
 
+#include "sieve.h"
 #include "stacks.h"
 
 /* A thread cannot leave its CPU and come back faster than this. While one CPU's records are being
@@ -18,10 +19,10 @@ struct stream *stream_new(struct pav_instance *self, const char *symfs, bool liv
     struct stream *stream = g_new0(struct stream, 1);
     stream->self = self;
     stream->symbols = symbols_new(symfs, live);
-    stream->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     stream->next_check = INT64_MIN;
     channels_init(&stream->channels);
     threads_init(&stream->threads, live, sizeof(struct stream_thread), free_thread);
+    scanner_init(&stream->scanner);
     rows_init(&stream->rows, self);
     return stream;
 }
@@ -35,132 +36,22 @@ void stream_free(struct stream *stream)
     threads_clear(&stream->threads);
     channels_clear(&stream->channels);
     block_pool_clear(&stream->pool);
-    g_array_unref(stream->gaps);
+    scanner_clear(&stream->scanner);
+    g_queue_clear_full(&stream->gaps, g_free);
     symbols_free(stream->symbols);
     g_free(stream);
 }
 
-/* ---- Scanning -------------------------------------------------------------------------------- */
-
-struct stamp {
-    uint64_t time; /* 0 if the record has none. */
-    uint32_t cpu;
-};
-
-/* A part of the trailer; NULL if the record lacks it. */
-static const uint8_t *trailer_part(const uint8_t *record, uint16_t back)
-{
-    uint16_t size = record_size(record);
-    return back && size >= RECORD_HEADER_SIZE + back ? record + size - back : NULL;
-}
-
-static struct stamp stamp_of_record(struct channels *channels, const uint8_t *record)
-{
-    const struct layout *layout = &channels_of_record(channels, record).channel->layout;
-    const uint8_t *time = trailer_part(record, layout->trailer.time);
-    const uint8_t *cpu = trailer_part(record, layout->trailer.cpu);
-    return (struct stamp){time ? load_u64(time) : 0, cpu ? load_u32(cpu) : 0};
-}
-
-static inline struct stamp stamp_of_sample(const struct layout *layout, const uint8_t *record)
-{
-    return (struct stamp){layout->time ? load_u64(record + layout->time) : 0,
-                          layout->cpu ? load_u32(record + layout->cpu) : 0};
-}
-
-/* False if the record is too short to have one. */
-static inline bool read_stamp(struct channels *channels, const uint8_t *record, struct stamp *stamp)
-{
-    if (G_UNLIKELY(record_type(record) != PERF_RECORD_SAMPLE)) {
-        *stamp = stamp_of_record(channels, record);
-        return true;
-    }
-    const struct layout *layout = channels->first_layout;
-    uint16_t size = record_size(record);
-    if (G_UNLIKELY(!channels->alike || size < layout->fixed_size)) {
-        const struct origin *origin =
-            size >= layout->id + sizeof(uint64_t) ? channels_of_sample(channels, record) : NULL;
-        if (!origin || size < origin->channel->layout.fixed_size)
-            return false;
-        layout = &origin->channel->layout;
-    }
-    *stamp = stamp_of_sample(layout, record);
-    return true;
-}
-
-static inline bool is_timed(struct stamp stamp)
-{
-    return stamp.time > 0 && stamp.time < STREAM_MAX_TIME;
-}
-
-static inline bool has_kernel_header(const uint8_t *record)
-{
-    uint32_t type = record_type(record);
-    return type > 0 && type < RECORD_FIRST_TOOL_TYPE && record_size(record) >= RECORD_HEADER_SIZE;
-}
-
-bool stream_accepts(struct stream *stream, const uint8_t *record)
-{
-    struct stamp stamp;
-    return stream->channels.first_layout && has_kernel_header(record) &&
-           read_stamp(&stream->channels, record, &stamp);
-}
+/* ---- Time and loss --------------------------------------------------------------------------- */
 
 void stream_add_gap(struct stream *stream, struct gap gap)
 {
-    guint index = stream->gaps->len;
-    while (index > 0 && g_array_index(stream->gaps, struct gap, index - 1).from > gap.from)
-        index--;
-    g_array_insert_val(stream->gaps, index, gap);
+    GList *before = stream->gaps.tail;
+    while (before && ((const struct gap *)before->data)->from > gap.from)
+        before = before->prev;
+    g_queue_insert_after(&stream->gaps, before, g_memdup2(&gap, sizeof gap));
     stream->next_check = MIN(stream->next_check, gap.from);
 }
-
-/* A LOST record is written when there is room again, so the loss began with the CPU's last record.
- * A live source knows better which of its rings hold rows. */
-static void note_lost_record(struct stream *stream, int64_t before, int64_t time)
-{
-    if (!stream->threads.live && before > 0)
-        stream_add_gap(stream, (struct gap){before, time});
-}
-
-size_t stream_scan(struct stream *stream, struct block *block, const uint8_t *bytes, size_t size)
-{
-    if (!stream->channels.first_layout)
-        return 0;
-    const uint8_t *end = bytes + size;
-    const uint8_t *record = bytes;
-    const uint8_t *run = bytes;
-    int64_t time = stream->scanned; /* A record without a time stays behind the one before it. */
-    int64_t run_time = time;
-    struct stamp stamp;
-    for (; end - record >= RECORD_HEADER_SIZE && record_size(record) <= end - record &&
-           has_kernel_header(record) && read_stamp(&stream->channels, record, &stamp);
-         record += record_size(record)) {
-        prefetch_after(record);
-        if (!is_timed(stamp))
-            continue;
-        if (G_UNLIKELY((int64_t)stamp.time < time || record == run)) {
-            if (record != run) {
-                order_add(&stream->order, block, run, record, run_time);
-                stream->newest = MAX(stream->newest, time);
-            }
-            run = record;
-            run_time = (int64_t)stamp.time;
-        }
-        time = (int64_t)stamp.time;
-        int64_t *on_cpu = &stream->scanned_on_cpu[stamp.cpu % STREAM_MAX_CPUS];
-        if (G_UNLIKELY(record_type(record) == PERF_RECORD_LOST))
-            note_lost_record(stream, *on_cpu, time);
-        *on_cpu = time;
-    }
-    if (record != run)
-        order_add(&stream->order, block, run, record, run_time);
-    stream->scanned = time;
-    stream->newest = MAX(stream->newest, time);
-    return record - bytes;
-}
-
-/* ---- Time and loss --------------------------------------------------------------------------- */
 
 static void report_loss(struct stream *stream, uint64_t events)
 {
@@ -169,9 +60,22 @@ static void report_loss(struct stream *stream, uint64_t events)
     stream->self->host->lose(stream->self, stream->now, events);
 }
 
+/* A live source has the kernel's filters. An observer needs every sample, and whether a process is
+ * selected is known only at a sample's turn. */
+static void start_sifting(struct stream *stream)
+{
+    if (stream->threads.live || stream->observer.record || stream->threads.selected)
+        return;
+    for (guint i = 0; i < stream->channels.all->len; i++) {
+        struct channel *channel = stream->channels.all->pdata[i];
+        channel->sieve = sieve_new(channel);
+    }
+}
+
 static void start_at(struct stream *stream, int64_t time)
 {
     stream->started = true;
+    start_sifting(stream);
     if (!stream->threads.live)
         stream->shift = MAX(0, stream->now - time);
     if (stream->sets_origin)
@@ -181,19 +85,21 @@ static void start_at(struct stream *stream, int64_t time)
 
 static void check_gaps(struct stream *stream, int64_t time)
 {
-    GArray *gaps = stream->gaps;
-    if (gaps->len > 0 && g_array_index(gaps, struct gap, 0).from < time)
+    const struct gap *gap = g_queue_peek_head(&stream->gaps);
+    if (gap && gap->from < time)
         report_loss(stream, 0);
-    guint n_past = 0;
-    while (n_past < gaps->len && g_array_index(gaps, struct gap, n_past).to < time)
-        n_past++;
-    g_array_remove_range(gaps, 0, n_past);
+    for (; gap && gap->to < time; gap = g_queue_peek_head(&stream->gaps))
+        g_free(g_queue_pop_head(&stream->gaps));
 
-    stream->next_check = INT64_MAX;
-    if (gaps->len > 0) {
-        const struct gap *gap = &g_array_index(gaps, struct gap, 0);
+    if (!gap)
+        stream->next_check = INT64_MAX;
+    else
         stream->next_check = gap->from >= time ? gap->from : MIN(time + VOID_INTERVAL, gap->to);
-    }
+}
+
+static int64_t on_axis(const struct stream *stream, int64_t time)
+{
+    return MIN(time + stream->shift, RECORD_MAX_TIME);
 }
 
 /* A record that comes too late for its place is taken as of now. */
@@ -204,27 +110,7 @@ static inline void move_to(struct stream *stream, int64_t time)
             start_at(stream, time);
         check_gaps(stream, time);
     }
-    stream->now = MAX(stream->now, MIN(time + stream->shift, STREAM_MAX_TIME));
-}
-
-static void take_lost(struct stream *stream, const struct channel *channel, const uint8_t *record)
-{
-    struct cursor cursor = cursor_over_body(record);
-    if (record_type(record) == PERF_RECORD_LOST)
-        cursor_u64(&cursor); /* id */
-    uint64_t count = cursor_u64(&cursor);
-    if (stream->threads.live && !channel->event)
-        return; /* That ring holds no rows. */
-    if (record_type(record) == PERF_RECORD_LOST)
-        stream->lost += count;
-    report_loss(stream, count);
-}
-
-/* perf ends a recording with each event's total, which LOST records have mostly told of. */
-static void take_lost_total(struct stream *stream, const uint8_t *record)
-{
-    struct cursor cursor = cursor_over_body(record);
-    stream->lost_in_total += cursor_u64(&cursor);
+    stream->now = MAX(stream->now, on_axis(stream, time));
 }
 
 /* ---- Taking records -------------------------------------------------------------------------- */
@@ -347,13 +233,10 @@ static bool apply_record(struct stream *stream, const struct channel *channel,
         rows_flush(stream);
         return take_mapping(stream, record);
     case PERF_RECORD_LOST:
-        take_lost(stream, channel, record);
-        return true;
     case PERF_RECORD_LOST_SAMPLES:
-        if (timed)
-            take_lost(stream, channel, record);
-        else
-            take_lost_total(stream, record);
+        if ((timed || record_type(record) == PERF_RECORD_LOST) &&
+            stream_counts_loss_of(stream, channel))
+            report_loss(stream, lost_record_count(record));
         return true;
     default:
         return true;
@@ -364,7 +247,7 @@ static void take_record(struct stream *stream, const struct run *run)
 {
     const uint8_t *record = run->next;
     struct origin origin = channels_of_record(&stream->channels, record);
-    bool timed = is_timed(stamp_of_record(&stream->channels, record));
+    bool timed = stamp_of_record(&origin.channel->layout, record).time != 0;
     if (timed && (stream->started || stream->observer.record))
         move_to(stream, run->time);
     if (!apply_record(stream, origin.channel, record, timed)) {
@@ -381,6 +264,17 @@ static void take_record(struct stream *stream, const struct run *run)
         stream->observer.record(stream->observer.context, &moment);
 }
 
+/* 0 if it has none. */
+static int64_t time_of(struct channels *channels, const uint8_t *record)
+{
+    if (record_type(record) != PERF_RECORD_SAMPLE)
+        return stamp_of_record(&channels_of_record(channels, record).channel->layout, record).time;
+    const struct origin *origin = channels_of_sample(channels, record);
+    return origin && record_size(record) >= origin->channel->layout.fixed_size
+               ? stamp_of_sample(&origin->channel->layout, record).time
+               : 0;
+}
+
 static void take_run(struct stream *stream, struct run *run, int64_t limit)
 {
     do {
@@ -389,15 +283,14 @@ static void take_run(struct stream *stream, struct run *run, int64_t limit)
         if (run->next == first) {
             if (record_type(first) == PERF_RECORD_SAMPLE)
                 take_sample(stream, run);
-            else
+            else if (!record_ends_round(first))
                 take_record(stream, run);
             run->next += record_size(first);
         }
         if (run->next == run->end)
             return;
-        struct stamp stamp;
-        if (read_stamp(&stream->channels, run->next, &stamp) && is_timed(stamp))
-            run->time = (int64_t)stamp.time;
+        int64_t time = time_of(&stream->channels, run->next);
+        run->time = time ? time : run->time;
     } while (run->time <= limit);
 }
 
@@ -415,6 +308,34 @@ static void take_until(struct stream *stream, int64_t horizon)
     }
 }
 
+static void count_sifted(struct stream *stream)
+{
+    GPtrArray *sieves = stream->scanner.sieves;
+    for (guint i = 0; i < sieves->len; i++) {
+        struct sieve *sieve = sieves->pdata[i];
+        stream->sifted = MAX(stream->sifted, sieve->newest);
+        if (sieve->event->rows) {
+            stream->sifted_wanted = MAX(stream->sifted_wanted, sieve->newest);
+            stream->self->host->pass_over(stream->self, sieve->event, sieve->n_rejected);
+        }
+        sieve->n_rejected = 0;
+    }
+    g_ptr_array_set_size(sieves, 0);
+}
+
+/* Time passes as it would have, had the rejected samples been taken too. */
+static void pass_sifted(struct stream *stream, int64_t horizon)
+{
+    count_sifted(stream);
+    if (stream->sifted == 0 || stream->status != PAV_OK)
+        return;
+    move_to(stream, MIN(horizon, stream->sifted));
+    rows_flush(stream);
+    if (stream->sifted_wanted > 0 && stream->status == PAV_OK)
+        stream->status = stream->self->host->advance(
+            stream->self, on_axis(stream, MIN(horizon, stream->sifted_wanted)));
+}
+
 static int32_t reach(struct stream *stream, bool last)
 {
     if (stream->observer.reach)
@@ -426,6 +347,7 @@ static int32_t reach(struct stream *stream, bool last)
 int32_t stream_release(struct stream *stream, int64_t horizon)
 {
     take_until(stream, horizon);
+    pass_sifted(stream, horizon);
     return reach(stream, false);
 }
 
@@ -440,9 +362,13 @@ int32_t stream_advance(struct stream *stream, int64_t horizon)
 
 int32_t stream_finish(struct stream *stream)
 {
+    uint64_t untold = stream->lost_in_total - MIN(stream->lost, stream->lost_in_total);
+    if (untold > 0 && !stream->threads.live)
+        scanner_add_last_gaps(stream);
     take_until(stream, INT64_MAX);
+    pass_sifted(stream, INT64_MAX);
     reach(stream, true);
-    if (stream->lost_in_total > stream->lost)
-        report_loss(stream, stream->lost_in_total - stream->lost);
+    if (untold > 0)
+        report_loss(stream, untold);
     return stream->status;
 }

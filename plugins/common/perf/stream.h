@@ -9,6 +9,7 @@
 #include "common/threads/threads.h"
 #include "order.h"
 #include "rows.h"
+#include "scan.h"
 
 /* A record at its turn, as an observer sees it. */
 struct moment {
@@ -46,10 +47,6 @@ struct gap {
     int64_t from, to;
 };
 
-#define STREAM_MAX_CPUS 4096
-/* Beyond any clock, and low enough that the sum of two times does not overflow. */
-#define STREAM_MAX_TIME (INT64_MAX / 2)
-
 struct stream {
     struct pav_instance *self;
     struct channels channels;
@@ -68,24 +65,25 @@ struct stream {
     uint64_t lost_in_total;
 
     /* The source reads these. */
-    int32_t status; /* PAV_OK, until the core says otherwise. */
-    int64_t newest; /* The latest time scanned since the source last zeroed this. */
-    int64_t now;    /* The latest time taken, on the run's axis. May be set, to start later. */
+    int32_t status;  /* PAV_OK, until the core says otherwise. */
+    int64_t scanned; /* The time of the record scanned last. */
+    int64_t now;     /* The latest time taken, on the run's axis. May be set, to start later. */
     uint64_t bad_records; /* Records that were too short, or of no known channel. */
     bool saw_selected;    /* Whether threads_select has let a sample through. */
+    struct scanner scanner;
 
     /* The rest is private. */
     struct order order;
     struct rows rows;
     bool started;
     bool ignores_children;
-    uint64_t lost;   /* Rows that LOST records have told of. */
-    int64_t shift;   /* From the records' clock to the axis. */
-    int64_t scanned; /* The time of the record scanned last. */
-    int64_t scanned_on_cpu[STREAM_MAX_CPUS];
-    GArray *gaps;       /* Sorted by `from`. */
-    int64_t next_check; /* When the start, or a gap, next needs attention. */
-    uint64_t void_row;  /* Calls that opened up to this row may have ended unseen. */
+    uint64_t lost;         /* Rows that LOST records have told of. */
+    int64_t shift;         /* From the records' clock to the axis. */
+    int64_t sifted;        /* The latest time of a sample that a sieve has rejected, */
+    int64_t sifted_wanted; /* and of one whose event is wanted. */
+    GQueue gaps;           /* Sorted by `from`. */
+    int64_t next_check;    /* When the start, or a gap, next needs attention. */
+    uint64_t void_row;     /* Calls that opened up to this row may have ended unseen. */
 };
 
 /* As threads_get. */
@@ -94,13 +92,20 @@ static inline struct stream_thread *stream_thread(struct stream *stream, int32_t
     return (struct stream_thread *)threads_get(&stream->threads, tid);
 }
 
+/* Of a live source's rings, only some hold rows. */
+static inline bool stream_counts_loss_of(const struct stream *stream, const struct channel *channel)
+{
+    return !stream->threads.live || channel->event;
+}
+
 /* `symfs` and `live` are as for symbols_new. */
 struct stream *stream_new(struct pav_instance *self, const char *symfs, bool live);
 /* Its stacks must all have been released, so wait for `destroy`. Takes NULL. */
 void stream_free(struct stream *stream);
 
-/* Takes in the whole kernel records at the start of `bytes`, which lie in `block`. Returns their
- * size: it stops at one that is cut short, impossible, or the perf program's own. */
+/* Takes in the kernel's records and the ends of rounds at the start of `bytes`, which lie in
+ * `block`. Returns their size: it stops at one that is cut short, impossible, or of another type.
+ * The stream must have a channel. */
 size_t stream_scan(struct stream *stream, struct block *block, const uint8_t *bytes, size_t size);
 /* Whether a record that is all there is one that stream_scan would take. */
 bool stream_accepts(struct stream *stream, const uint8_t *record);

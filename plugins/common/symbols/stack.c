@@ -122,6 +122,14 @@ static bool is_return_probe(const struct walker *walker, uint64_t address)
     return region && strcmp(region->module->path, "[uprobes]") == 0;
 }
 
+static const char *short_copy_note(const struct walker *walker)
+{
+    return walker->resolver->live
+               ? "the stack is deeper than the copy taken of it; raise perf.stack-size"
+               : "the stack is deeper than the copy taken of it; record with --call-graph "
+                 "dwarf,65528";
+}
+
 static void unwind(struct walker *walker, struct unwinder *unwinder)
 {
     enum unwind_result result = UNWIND_MOVED;
@@ -140,8 +148,7 @@ static void unwind(struct walker *walker, struct unwinder *unwinder)
         result = step(walker, unwinder, address, depth == 0);
     }
     if (result != UNWIND_OUTERMOST)
-        truncate_stack(walker,
-                       unwinder->ran_out ? "the stack is deeper than the copy taken of it" : NULL);
+        truncate_stack(walker, unwinder->ran_out ? short_copy_note(walker) : NULL);
 }
 
 /* ---- From a chain of frame pointers ---------------------------------------------------------- */
@@ -218,6 +225,9 @@ static const chain_word *follow_kernel_chain(struct walker *walker, size_t *user
 static void add_all_frames(struct walker *walker)
 {
     const struct capture *capture = &walker->scene->capture;
+    if (capture->is_deferred)
+        truncate_stack(walker, "deferred call chains are not read; record with --call-graph fp or "
+                               "dwarf, and without defer");
     size_t user_length;
     const chain_word *user_chain = follow_kernel_chain(walker, &user_length);
     if (!capture->chain_length && capture->ip && capture->in_kernel)

@@ -84,6 +84,7 @@ struct capture {
 
     const void *chain; /* 64-bit addresses, innermost first, with PERF_CONTEXT_* markers. */
     size_t chain_length;
+    bool is_deferred; /* The user's part of the chain was written elsewhere. */
 
     uint64_t register_mask; /* sample_regs_user */
     const void *registers;  /* 64 bits for each bit of the mask; NULL unless the ABI is 64-bit. */

@@ -95,7 +95,7 @@ static void test_deeper_than_the_copy(void)
         return;
     const struct outcome *outcome = run_pavcore("-r", RULE, "--", workload("frames"), "deep");
     assert_contains(stack_of(only_finding(outcome)), "emit < nest < nest < nest");
-    assert_contains(outcome->out, "deeper than the copy");
+    assert_contains(outcome->out, "deeper than the copy taken of it; raise perf.stack-size");
 }
 
 static void test_libraries_at_one_address(void)

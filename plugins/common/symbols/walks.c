@@ -19,8 +19,9 @@ struct outline {
     uint64_t register_mask;
     uint64_t memory_size;
     uint32_t chain_length;
-    uint16_t in_kernel;
-    uint16_t at_entry;
+    uint16_t is_deferred;
+    uint8_t in_kernel;
+    uint8_t at_entry;
 };
 
 struct memo {
@@ -112,6 +113,7 @@ static struct outline outline_of(const struct scene *scene)
         .register_mask = capture->registers ? capture->register_mask : 0,
         .memory_size = capture->registers ? capture->memory_size : 0,
         .chain_length = (uint32_t)capture->chain_length,
+        .is_deferred = capture->is_deferred,
         .in_kernel = capture->in_kernel,
         .at_entry = capture->at_entry,
     };

@@ -8,4 +8,9 @@ tests += {
   'sources': files('test-perf-data.c'),
   'plugins': ['perf-data', 'perf', 'threshold', 'stack'],
 }
+tests += {
+  'name': 'perf-data-records',
+  'sources': files('test-records.c'),
+  'plugins': ['perf-data', 'latency', 'stack', 'threshold', 'window'],
+}
 workloads += {'name': 'bare-walk', 'sources': files('workloads/bare-walk.c')}

@@ -117,7 +117,7 @@ static bool add_clock(struct metadata *metadata, struct cursor body)
     cursor_u64(&body); /* The version, and which clock it is. */
     uint64_t wall = cursor_u64(&body);
     uint64_t recorded = cursor_u64(&body);
-    if (body.overrun || wall >= STREAM_MAX_TIME || recorded >= STREAM_MAX_TIME)
+    if (body.overrun || wall >= RECORD_MAX_TIME || recorded >= RECORD_MAX_TIME)
         return false;
     metadata->stream->unix_offset = (int64_t)wall - (int64_t)recorded;
     return true;

@@ -9,7 +9,6 @@ enum tool_record {
     TOOL_ATTR = RECORD_FIRST_TOOL_TYPE,
     TOOL_TRACING_DATA = 66,
     TOOL_BUILD_ID = 67,
-    TOOL_FINISHED_ROUND = 68,
     TOOL_AUXTRACE = 71,
     TOOL_EVENT_UPDATE = 78,
     TOOL_FEATURE = 80,
@@ -21,8 +20,13 @@ enum tool_record {
 
 enum {
     MAX_TRACING_DATA = 256 * 1024 * 1024,
+    /* So much is scanned at a time, and is still in the cache when it is taken. */
+    SLICE_SIZE = 2 * RECORD_MAX_SIZE,
     /* A perf with a CPU to itself ends a round every few records, and a batch should be fuller. */
     WORTH_A_RELEASE = 32 * 1024,
+    /* Beyond these, records stop waiting for word of a loss. */
+    MAX_HELD_BYTES = 32 * 1024 * 1024,
+    MAX_HELD_RUNS = 256 * 1024,
     /* Beyond these, records stop waiting for older ones. */
     MAX_WAITING_BYTES = 512 * 1024 * 1024,
     MAX_WAITING_RUNS = 1024 * 1024,
@@ -35,9 +39,8 @@ struct replay {
     struct feed *feed;
     bool is_skipping; /* Looking for a good record after a bad one. */
     bool is_broken;   /* Nothing more can be read. */
-    bool round_is_over;
-    int64_t newest_of_last_round;
-    int64_t releasable; /* The time up to which records are in order; 0 once they are released. */
+    bool holds_back;  /* Records wait until it is known whether any before them were lost. */
+    int64_t released;
     size_t scanned_since_release;
     ZSTD_DStream *inflater; /* All compressed records are parts of one zstd stream. */
     struct feed inflated;
@@ -48,6 +51,7 @@ struct replay {
 static bool is_tool_record(const uint8_t *record)
 {
     return record_type(record) >= RECORD_FIRST_TOOL_TYPE && record_type(record) < TOOL_TYPES_END &&
+           record_type(record) != RECORD_FINISHED_ROUND &&
            record_size(record) >= RECORD_HEADER_SIZE;
 }
 
@@ -59,12 +63,11 @@ static bool is_whole(const struct feed *feed)
 /* Stricter than what is accepted in sequence, because here any byte may start a record. */
 static bool is_likely(const uint8_t *record)
 {
+    enum { KERNEL_TYPES_END = 23 };
     uint32_t type = record_type(record);
     uint16_t size = record_size(record);
-    if (type == TOOL_FINISHED_ROUND)
-        return size == RECORD_HEADER_SIZE;
-    return type > 0 && type < PERF_RECORD_MAX && size > RECORD_HEADER_SIZE &&
-           size % sizeof(uint32_t) == 0;
+    return record_ends_round(record) || (type > 0 && type < KERNEL_TYPES_END &&
+                                         size > RECORD_HEADER_SIZE && size % sizeof(uint32_t) == 0);
 }
 
 static bool starts_likely_records(struct stream *stream, const uint8_t *record, size_t left)
@@ -75,7 +78,7 @@ static bool starts_likely_records(struct stream *stream, const uint8_t *record, 
             return false;
         if (record_size(record) > left)
             break;
-        if (!is_tool_record(record) && !stream_accepts(stream, record))
+        if (!stream_accepts(stream, record))
             return false;
         left -= record_size(record);
         record += record_size(record);
@@ -108,52 +111,47 @@ static bool is_perf_talking(const struct feed *feed)
     return feed->left >= strlen(start) && memcmp(feed->next, start, strlen(start)) == 0;
 }
 
-/* ---- perf's own records ---------------------------------------------------------------------- */
+/* ---- The kernel's records -------------------------------------------------------------------- */
 
-static void release_rounds(struct replay *replay)
+static void release_settled(struct replay *replay)
 {
-    if (replay->releasable != 0)
-        stream_release(replay->stream, replay->releasable);
-    replay->releasable = 0;
+    struct stream *stream = replay->stream;
+    int64_t horizon = stream->scanner.settled;
+    if (replay->holds_back && stream->pool.bytes_in_use <= MAX_HELD_BYTES &&
+        stream->order.n_runs <= MAX_HELD_RUNS)
+        horizon = MIN(horizon, scanner_losses_known_until(&stream->scanner));
+    if (horizon != replay->released && horizon > 0)
+        stream_release(stream, horizon);
+    replay->released = horizon;
     replay->scanned_since_release = 0;
 }
 
-/* perf drains each CPU's buffer once in a round, so nothing still to come is older than the newest
- * record of the round before. Taking the lesser of two keeps a damaged time from releasing all. */
-static void finish_round(struct replay *replay)
+/* False if the feed does not start with a record for the stream. */
+static bool scan(struct replay *replay, struct feed *feed)
 {
     struct stream *stream = replay->stream;
-    replay->round_is_over = true;
-    if (stream->newest == 0)
-        return;
-    replay->releasable = MIN(replay->newest_of_last_round, stream->newest);
-    replay->newest_of_last_round = stream->newest;
-    stream->newest = 0;
-    if (replay->scanned_since_release >= WORTH_A_RELEASE)
-        release_rounds(replay);
-}
-
-static void scan(struct replay *replay, struct feed *feed)
-{
-    struct stream *stream = replay->stream;
-    size_t size = feed->left ? stream_scan(stream, feed->block, feed->next, feed->left) : 0;
-    if (size > 0)
-        feed_skip(feed, size);
+    size_t size = MIN(feed->left, SLICE_SIZE);
+    if (size == 0 || (size = stream_scan(stream, feed->block, feed->next, size)) == 0)
+        return false;
+    feed_skip(feed, size);
     replay->scanned_since_release += size;
-    replay->round_is_over &= size == 0;
+    if (replay->scanned_since_release >= WORTH_A_RELEASE)
+        release_settled(replay);
     if (stream->pool.bytes_in_use > MAX_WAITING_BYTES || stream->order.n_runs > MAX_WAITING_RUNS)
         stream_release(stream, INT64_MAX);
+    return true;
 }
+
+/* ---- perf's own records ---------------------------------------------------------------------- */
 
 static bool scan_inflated(struct replay *replay)
 {
     struct feed *feed = &replay->inflated;
-    for (scan(replay, feed); is_whole(feed); scan(replay, feed)) {
-        if (!is_tool_record(feed->next))
+    while (is_whole(feed)) {
+        if (is_tool_record(feed->next))
+            feed_skip(feed, record_size(feed->next));
+        else if (!scan(replay, feed))
             return false;
-        if (record_type(feed->next) == TOOL_FINISHED_ROUND)
-            finish_round(replay);
-        feed_skip(feed, record_size(feed->next));
     }
     return true;
 }
@@ -221,9 +219,6 @@ static bool apply_tool_record(struct replay *replay, const uint8_t *record)
         uint64_t number = cursor_u64(&body);
         return cursor_left(&body) == 0 || metadata_add_feature(metadata, number, body);
     }
-    case TOOL_FINISHED_ROUND:
-        finish_round(replay);
-        return true;
     case TOOL_COMPRESSED:
     case TOOL_COMPRESSED2:
         return inflate(replay, record);
@@ -259,10 +254,11 @@ static void note_end(struct replay *replay, int64_t result)
 /* False at the end. When a pipe falls silent after a round, perf has nothing older to send. */
 static bool read_more(struct replay *replay)
 {
-    release_rounds(replay);
-    int64_t result = feed_fill(replay->feed, replay->round_is_over ? IDLE_MS : -1);
+    struct scanner *scanner = &replay->stream->scanner;
+    release_settled(replay);
+    int64_t result = feed_fill(replay->feed, scanner->round_is_over ? IDLE_MS : -1);
     if (result == -EAGAIN) {
-        replay->round_is_over = false;
+        scanner->round_is_over = false;
         stream_release(replay->stream, INT64_MAX);
     } else if (result <= 0) {
         note_end(replay, result);
@@ -275,8 +271,8 @@ static bool read_more(struct replay *replay)
 static bool is_preamble(const uint8_t *record)
 {
     uint32_t type = record_type(record);
-    return is_tool_record(record) && type != TOOL_FINISHED_ROUND && type != TOOL_FINISHED_INIT &&
-           type != TOOL_COMPRESSED && type != TOOL_COMPRESSED2;
+    return is_tool_record(record) && type != TOOL_FINISHED_INIT && type != TOOL_COMPRESSED &&
+           type != TOOL_COMPRESSED2;
 }
 
 void replay_preamble(struct recording *recording)
@@ -297,8 +293,8 @@ static bool take_next(struct replay *replay)
     struct feed *feed = replay->feed;
     if (replay->is_skipping)
         skip_damage(replay);
-    if (!replay->is_skipping)
-        scan(replay, feed);
+    if (!replay->is_skipping && scan(replay, feed))
+        return true;
     if (is_perf_talking(feed))
         return false;
     if (!is_whole(feed))
@@ -316,11 +312,25 @@ static bool take_next(struct replay *replay)
     return !replay->is_broken;
 }
 
+/* It takes two events, each with all of its rows, to make pairs that a loss could spoil. */
+static bool may_be_paired(const struct channels *channels)
+{
+    guint n_whole = 0;
+    for (guint i = 0; i < channels->all->len; i++) {
+        const struct pav_event *event = ((const struct channel *)channels->all->pdata[i])->event;
+        n_whole += event && event->rows && event->rows->n_clauses == 0;
+    }
+    return n_whole >= 2;
+}
+
 int32_t replay_events(struct recording *recording)
 {
     struct stream *stream = recording->stream;
     for (guint i = 0; i < recording->feeds->len && stream->status == PAV_OK; i++) {
-        struct replay replay = {recording, stream, &g_array_index(recording->feeds, struct feed, i),
+        struct feed *feed = &g_array_index(recording->feeds, struct feed, i);
+        /* Whoever is at the other end of a pipe is waiting for findings. */
+        struct replay replay = {recording, stream, feed,
+                                .holds_back = feed->mapped && may_be_paired(&stream->channels),
                                 .inflated.pool = &stream->pool};
         while (stream->status == PAV_OK && take_next(&replay))
             continue;

@@ -215,7 +215,6 @@ static void test_damaged(void)
     record("", "writes 10000");
     gsize size;
     g_autofree char *bytes = g_bytes_unref_to_data(read_bytes("perf.data"), &size);
-    /* Not within a header: one that keeps its type but not its size passes for a long record. */
     gsize start = size / 2 - size / 2 % sizeof(guint64);
     for (int filler = 0; filler <= 0xff; filler += 0x55) {
         memset(bytes + start, filler, DAMAGE_SIZE);
