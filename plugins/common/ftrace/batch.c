@@ -1,5 +1,7 @@
 #include "common/ftrace/batch.h"
 
+#include "common/ftrace/trim.h"
+
 #define TEXT_CHUNK_SIZE 16384
 /* More than the largest page of a trace buffer. A batch is emitted early if this fills up. */
 #define ARENA_SIZE (1024 * 1024)
@@ -115,7 +117,8 @@ static struct pav_stack *stack_of_row(void *context, uint32_t index)
     struct capture capture = {.pid = row->pid,
                               .chain = &g_array_index(batch->chains, uint64_t, row->chain_start),
                               .chain_length = row->chain_length};
-    return symbols_stack(batch->ftrace->symbols, &capture);
+    struct pav_stack *whole = symbols_stack(batch->ftrace->symbols, &capture);
+    return whole ? trim_stack(whole) : NULL;
 }
 
 void batch_flush(struct batch *batch)

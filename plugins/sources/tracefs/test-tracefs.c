@@ -78,6 +78,7 @@ static void test_stacks(void)
     assert_status(outcome, 0);
     assert_contains(stack_of(finding_at(outcome, 0)), "write < flush_log < handle_request < main");
     assert_contains(outcome->out, "[kernel]");
+    assert_lacks(stack_of(finding_at(outcome, 0)), "trace");
 }
 
 static void test_latency(void)
@@ -101,6 +102,9 @@ static void test_functions(void)
                                                 "return:step_tail.ret > 0", "--", "./calls");
     g_assert_cmpstr(digest(outcome), ==,
                     "func:typed calls -7 main\nreturn:step_tail calls 110 main\n");
+
+    outcome = run_tracefs("-r", "func:typed.level < 0 : stack", "--", "./calls");
+    g_assert_true(g_str_has_prefix(stack_of(finding_at(outcome, 0)), "typed"));
 }
 
 static struct process *start_writer(const char *mode, const char *count)

@@ -179,6 +179,7 @@ static int32_t run(struct pav_instance *self)
     instance_write(&source->instance, "tracing_on", "0", NULL);
     int32_t status = ftrace_release(source->ftrace, INT64_MAX);
     report_last_loss(self, source);
+    pav_count(self->host->counter(self, "bad-records"), source->ftrace->bad_records);
     return status == PAV_ERROR ? PAV_ERROR : PAV_OK;
 }
 
