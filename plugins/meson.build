@@ -18,8 +18,6 @@ http_parser = cc.find_library(
   required: get_option('http_parser'),
   disabler: true,
 )
-libtracecmd = dependency('libtracecmd', required: get_option('libtracecmd'), disabler: true, include_type: 'system')
-libtraceevent = dependency('libtraceevent', required: get_option('libtraceevent'), disabler: true, include_type: 'system')
 libzstd = dependency('libzstd', required: get_option('libzstd'), disabler: true)
 zlib = dependency('zlib', required: get_option('zlib'), disabler: true)
 jsmn = cc.has_header('jsmn.h', required: get_option('jsmn')) ? declare_dependency() : disabler()

@@ -11,5 +11,5 @@ tests += {
   'name': 'corpus',
   'sources': files('test-corpus.c'),
   'c_args': corpus_define,
-  'plugins': ['etl', 'eventpipe', 'exec', 'libiotrace', 'perf-data', 'relational', 'spans', 'table'],
+  'plugins': ['etl', 'eventpipe', 'exec', 'libiotrace', 'perf-data', 'relational', 'spans', 'table', 'trace-dat'],
 }

@@ -44,6 +44,7 @@ static const struct target {
     {"tables", "table threshold stack json", WORDS(EVERY_EVENT)},
     {"perf-data", "perf-data threshold stack json",
      WORDS(EVERY_EVENT, "--set", "perf-data.symfs=.")},
+    {"trace-dat", "trace-dat threshold stack json", WORDS(EVERY_EVENT)},
     {"nettrace", "eventpipe threshold stack json", WORDS(EVERY_EVENT)},
     {"etl", "etl threshold stack json", WORDS(EVERY_EVENT)},
     {"libiotrace", "libiotrace io-merge threshold stack json",

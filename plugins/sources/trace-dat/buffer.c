@@ -3,21 +3,15 @@
 #include "buffer.h"
 
 #include <unistd.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #define PAGES_AT_ONCE 16
-#define LARGEST_CHUNK (64 * 1024 * 1024)
 
 /* A compressed extent starts with a count of its chunks, and each chunk with its two sizes. */
 enum { COUNT_SIZE = 4, CHUNK_HEADER_SIZE = 8 };
 
 static bool note_damage(struct buffer *buffer, const char *damage, uint64_t at)
 {
-    if (!buffer->damage) {
-        buffer->damage = damage;
-        buffer->damage_at = at;
-    }
+    damage_note(&buffer->damage, damage, at);
     if (!buffer->page.missed)
         buffer->page.missed = -1;
     return false;
@@ -36,27 +30,20 @@ static bool read_next(struct buffer *buffer, GByteArray *bytes, size_t size)
     return note_damage(buffer, "cut short", (uint64_t)lseek(buffer->fd, 0, SEEK_END));
 }
 
-static bool unpack(enum compression compression, const GByteArray *packed, GByteArray *chunk)
-{
-    uLongf size = chunk->len;
-    if (compression == COMPRESSION_ZSTD)
-        return ZSTD_decompress(chunk->data, size, packed->data, packed->len) == size;
-    return uncompress(chunk->data, &size, packed->data, packed->len) == Z_OK && size == chunk->len;
-}
-
 static bool read_packed_chunk(struct buffer *buffer)
 {
     if (!read_next(buffer, buffer->packed, CHUNK_HEADER_SIZE))
         return false;
     uint64_t packed_size = load_number(buffer->packed->data, 4, buffer->index->swapped);
     uint64_t size = load_number(buffer->packed->data + 4, 4, buffer->index->swapped);
-    if (packed_size > LARGEST_CHUNK || size > LARGEST_CHUNK) {
+    if (packed_size > buffer->largest_chunk || size > buffer->largest_chunk) {
         buffer->extent.size = 0;
         return note_damage(buffer, "a chunk of impossible size", buffer->chunk_at);
     }
     g_byte_array_set_size(buffer->chunk, (guint)size);
     return read_next(buffer, buffer->packed, packed_size) &&
-           (unpack(buffer->extent.compression, buffer->packed, buffer->chunk) ||
+           (compression_unpack(buffer->extent.compression, buffer->packed->data, packed_size,
+                               buffer->chunk->data, size) ||
             note_damage(buffer, "a chunk that cannot be unpacked", buffer->chunk_at));
 }
 
@@ -69,9 +56,9 @@ static bool read_chunk(struct buffer *buffer)
         return false;
     buffer->chunk_at = buffer->next_chunk_at;
     buffer->used = 0;
+    size_t n_pages = CLAMP(buffer->largest_chunk / extent->page_size, 1, PAGES_AT_ONCE);
     if (extent->compression == COMPRESSION_NONE)
-        read_next(buffer, buffer->chunk,
-                  MIN(end - buffer->chunk_at, (size_t)PAGES_AT_ONCE * extent->page_size));
+        read_next(buffer, buffer->chunk, MIN(end - buffer->chunk_at, n_pages * extent->page_size));
     else if (!read_packed_chunk(buffer))
         g_byte_array_set_size(buffer->chunk, 0);
     return true;
@@ -115,6 +102,7 @@ struct buffer *buffer_new(int fd, const struct index *index, const struct extent
         .fd = fd,
         .index = index,
         .extent = *extent,
+        .largest_chunk = MIN(LARGEST_UNPACKED, EXTENTS_MEMORY / index->extents->len),
         .next_chunk_at = extent->offset + (extent->compression ? COUNT_SIZE : 0),
         .packed = g_byte_array_new(),
         .chunk = g_byte_array_new(),

@@ -6,13 +6,13 @@
 
 struct buffer {
     struct lane lane;
-    const char *damage; /* What was first found wrong, or NULL, */
-    uint64_t damage_at; /* and where in the file. */
+    struct damage damage;
 
     /* The rest is private. */
     int fd;
     const struct index *index;
     struct extent extent;
+    size_t largest_chunk;
     uint64_t chunk_at;
     uint64_t next_chunk_at;
     GByteArray *packed;

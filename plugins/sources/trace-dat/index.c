@@ -2,226 +2,216 @@
 
 #include <inttypes.h>
 
-#include "common/ftrace/ftrace.h"
+#include "reader.h"
 
 #define LABEL_SIZE 10
 #define MAX_CPUS 8192
-#define MAX_EXTENTS 65536
 #define SMALLEST_PAGE 512
 #define LARGEST_PAGE (1024 * 1024)
+#define MAX_EXTENTS 65536
 
-enum { OPTION_DONE = 0, OPTION_BUFFER = 3, OPTION_TSC2NSEC = 14 };
-enum { SECTION_COMPRESSED = 1 };
+enum { OPTION_DONE = 0, OPTION_BUFFER = 3, OPTION_TSC2NSEC = 14, OPTION_FIRST_SECTION = 16 };
+enum { FLAG_COMPRESSED = 1 };
 
-/* Past the end, it reads zeros and remembers where it first went wrong. */
-struct reader {
+/* The index, and what the start of the file says of all that follows. */
+struct indexer {
     struct index *index;
-    const uint8_t *file;
-    uint64_t size;
-    uint64_t at;
-    bool failed;
     uint32_t page_size;
     uint32_t n_cpus;
     enum compression compression;
+    size_t pages_size; /* Of one page from each extent. */
 };
 
-static const uint8_t *take(struct reader *reader, uint64_t size)
+static void add_extent(struct indexer *indexer, struct reader *reader, struct extent extent)
 {
-    reader->failed |= reader->at > reader->size || size > reader->size - reader->at;
-    if (reader->failed)
-        return NULL;
-    reader->at += size;
-    return reader->file + reader->at - size;
-}
-
-static uint64_t take_number(struct reader *reader, unsigned size)
-{
-    const uint8_t *bytes = take(reader, size);
-    return bytes ? load_number(bytes, size, reader->index->swapped) : 0;
-}
-
-static const char *take_text(struct reader *reader)
-{
-    const char *text = (const char *)take(reader, 0);
-    return text && take(reader, strnlen(text, reader->size - reader->at) + 1) ? text : "";
-}
-
-/* Skips a block whose length comes first, in this many bytes. */
-static void skip_block(struct reader *reader, unsigned length_size)
-{
-    take(reader, take_number(reader, length_size));
-}
-
-static struct reader reader_at(const struct reader *reader, uint64_t offset)
-{
-    struct reader other = *reader;
-    other.at = offset;
-    return other;
-}
-
-static void add_extent(struct reader *reader, struct extent extent)
-{
-    GArray *extents = reader->index->extents;
-    extent.offset = take_number(reader, 8);
-    extent.size = take_number(reader, 8);
+    GArray *extents = indexer->index->extents;
+    extent.offset = reader_number(reader, 8);
+    extent.size = reader_number(reader, 8);
     reader->failed |= extent.page_size < SMALLEST_PAGE || extent.page_size > LARGEST_PAGE ||
                       extent.offset > INT64_MAX / 2 || extent.size > INT64_MAX / 2 ||
-                      extents->len == MAX_EXTENTS;
-    if (extent.size && !reader->failed)
-        g_array_append_val(extents, extent);
+                      extents->len == MAX_EXTENTS ||
+                      indexer->pages_size + extent.page_size > EXTENTS_MEMORY;
+    if (!extent.size || reader->failed)
+        return;
+    g_array_append_val(extents, extent);
+    indexer->pages_size += extent.page_size;
 }
 
-static void read_tick_rate(struct reader option)
+static void read_tick_rate(struct index *index, struct reader *option)
 {
-    option.index->tick_multiplier = (uint32_t)take_number(&option, 4);
-    option.index->tick_shift = (uint32_t)take_number(&option, 4) % 64;
+    index->tick_multiplier = (uint32_t)reader_number(option, 4);
+    index->tick_shift = (uint32_t)reader_number(option, 4) % 64;
 }
 
 /* ---- Version 6: one part after another ------------------------------------------------------- */
 
-static void skip_formats(struct reader *reader)
+static void skip_formats(struct reader *file)
 {
-    for (uint64_t left = take_number(reader, 4); left && !reader->failed; left--)
-        skip_block(reader, 8);
+    for (uint64_t left = reader_number(file, 4); left && !file->failed; left--)
+        reader_block(file, 8);
 }
 
-static void skip_headers(struct reader *reader)
+static void skip_section(struct reader *file, enum section_kind kind)
 {
-    for (int i = 0; i < 2; i++) { /* The layouts of a page, and of an entry */
-        take_text(reader);
-        skip_block(reader, 8);
+    switch (kind) {
+    case SECTION_LAYOUTS:
+        for (int i = 0; i < 2; i++) {
+            reader_text(file);
+            reader_block(file, 8);
+        }
+        break;
+    case SECTION_FTRACE_FORMATS:
+        skip_formats(file);
+        break;
+    case SECTION_EVENT_FORMATS:
+        for (uint64_t left = reader_number(file, 4); left && !file->failed; left--) {
+            reader_text(file);
+            skip_formats(file);
+        }
+        break;
+    default:
+        reader_block(file, kind == SECTION_THREAD_NAMES ? 8 : 4);
     }
-    skip_formats(reader);
-    for (uint64_t left = take_number(reader, 4); left && !reader->failed; left--) {
-        take_text(reader);
-        skip_formats(reader);
-    }
-    skip_block(reader, 4); /* Kernel symbols */
-    skip_block(reader, 4); /* printk formats */
-    skip_block(reader, 8); /* Threads' names */
 }
 
-static bool take_label(struct reader *reader, const char label[LABEL_SIZE])
+static bool take_label(struct reader *file, const char label[LABEL_SIZE])
 {
-    struct reader ahead = *reader;
-    const uint8_t *bytes = take(&ahead, LABEL_SIZE);
-    return bytes && memcmp(bytes, label, LABEL_SIZE) == 0 && take(reader, LABEL_SIZE);
+    struct reader ahead = *file;
+    const uint8_t *bytes = reader_take(&ahead, LABEL_SIZE);
+    return bytes && memcmp(bytes, label, LABEL_SIZE) == 0 && reader_take(file, LABEL_SIZE);
 }
 
-static void read_cpus(struct reader *reader)
+static void read_cpus(struct indexer *indexer, struct reader *file)
 {
-    reader->failed |= !take_label(reader, "flyrecord") || reader->n_cpus > MAX_CPUS;
-    for (uint32_t cpu = 0; cpu < reader->n_cpus && !reader->failed; cpu++)
-        add_extent(reader, (struct extent){(int32_t)cpu, reader->page_size});
+    file->failed |= !take_label(file, "flyrecord") || indexer->n_cpus > MAX_CPUS;
+    for (uint32_t cpu = 0; cpu < indexer->n_cpus && !file->failed; cpu++)
+        add_extent(indexer, file, (struct extent){(int32_t)cpu, indexer->page_size});
 }
 
-static void read_instance(struct reader option)
+static void read_instance(struct indexer *indexer, struct reader instance)
 {
-    struct reader instance = reader_at(&option, take_number(&option, 8));
-    read_cpus(&instance);
+    read_cpus(indexer, &instance);
     if (instance.failed)
-        option.index->missing_at = MIN(instance.at, instance.size);
+        damage_note(&indexer->index->damage, "an instance is missing",
+                    MIN(instance.at, instance.size));
 }
 
-static void read_version_6(struct reader *reader)
+static void read_version_6(struct indexer *indexer, struct reader *file)
 {
-    skip_headers(reader);
-    reader->n_cpus = (uint32_t)take_number(reader, 4);
-    if (take_label(reader, "options  ")) {
-        for (uint64_t id; (id = take_number(reader, 2)) != OPTION_DONE;) {
-            struct reader option = reader_at(reader, reader->at + 4);
-            skip_block(reader, 4);
+    for (enum section_kind kind = 0; kind < N_SECTIONS; kind++) {
+        struct section *section = &indexer->index->sections[kind];
+        section->offset = file->at;
+        skip_section(file, kind);
+        section->size = file->at - section->offset;
+    }
+    indexer->n_cpus = (uint32_t)reader_number(file, 4);
+    if (take_label(file, "options  ")) {
+        for (uint64_t id; (id = reader_number(file, 2)) != OPTION_DONE;) {
+            struct reader option = reader_block(file, 4);
             if (id == OPTION_BUFFER)
-                read_instance(option);
+                read_instance(indexer, reader_at(file, reader_number(&option, 8)));
             else if (id == OPTION_TSC2NSEC)
-                read_tick_rate(option);
+                read_tick_rate(indexer->index, &option);
         }
     }
-    read_cpus(reader);
+    read_cpus(indexer, file);
 }
 
 /* ---- Version 7: a chain of sections of options, which point at the rest ---------------------- */
 
-/* Returns its flags. */
-static uint64_t take_section_header(struct reader *reader, uint64_t id)
+static struct section take_section_header(const struct indexer *indexer, struct reader *file,
+                                          uint64_t id)
 {
-    reader->failed |= take_number(reader, 2) != id;
-    uint64_t flags = take_number(reader, 2);
-    take(reader, 4 + 8); /* Its description and size */
-    return flags;
+    file->failed |= reader_number(file, 2) != id;
+    bool is_compressed = reader_number(file, 2) & FLAG_COMPRESSED;
+    reader_take(file, 4); /* Its description */
+    uint64_t size = reader_number(file, 8);
+    return (struct section){is_compressed ? indexer->compression : COMPRESSION_NONE, file->at,
+                            size};
 }
 
-static bool read_buffer(struct reader option)
+/* These two follow an option to its section, and return false if either is wrong. */
+static bool read_buffer(struct indexer *indexer, const struct reader *file, struct reader *option)
 {
-    struct reader section = reader_at(&option, take_number(&option, 8));
-    bool compressed = take_section_header(&section, OPTION_BUFFER) & SECTION_COMPRESSED;
-    take_text(&option); /* The instance */
-    take_text(&option); /* The clock */
-    struct extent extent = {.page_size = (uint32_t)take_number(&option, 4),
-                            .compression = compressed ? option.compression : COMPRESSION_NONE};
-    for (uint64_t left = take_number(&option, 4); left && !option.failed; left--) {
-        extent.cpu = (int32_t)take_number(&option, 4);
-        add_extent(&option, extent);
+    struct reader pages = reader_at(file, reader_number(option, 8));
+    struct extent extent = {.compression =
+                                take_section_header(indexer, &pages, OPTION_BUFFER).compression};
+    reader_text(option); /* The instance */
+    reader_text(option); /* The clock */
+    extent.page_size = (uint32_t)reader_number(option, 4);
+    for (uint64_t left = reader_number(option, 4); left && !option->failed; left--) {
+        extent.cpu = (int32_t)reader_number(option, 4);
+        add_extent(indexer, option, extent);
     }
-    return !option.failed && !section.failed;
+    return !option->failed && !pages.failed;
+}
+
+static bool locate_section(struct indexer *indexer, const struct reader *file,
+                           struct reader *option, uint64_t id)
+{
+    struct reader body = reader_at(file, reader_number(option, 8));
+    struct section section = take_section_header(indexer, &body, id);
+    indexer->index->sections[id - OPTION_FIRST_SECTION] = section;
+    return reader_take(&body, section.size) != NULL;
 }
 
 /* Returns the offset of the next section of options, or 0. */
-static uint64_t read_options(struct reader *reader)
+static uint64_t read_options(struct indexer *indexer, struct reader *file)
 {
-    reader->failed |= take_section_header(reader, OPTION_DONE) & SECTION_COMPRESSED;
-    while (!reader->failed) {
-        uint64_t id = take_number(reader, 2);
-        struct reader option = reader_at(reader, reader->at + 4);
-        skip_block(reader, 4);
+    file->failed |= take_section_header(indexer, file, OPTION_DONE).compression != COMPRESSION_NONE;
+    while (!file->failed) {
+        uint64_t id = reader_number(file, 2);
+        struct reader option = reader_block(file, 4);
         if (id == OPTION_DONE)
-            return take_number(&option, 8);
+            return reader_number(&option, 8);
         if (id == OPTION_BUFFER)
-            reader->failed |= !read_buffer(option);
+            file->failed |= !read_buffer(indexer, file, &option);
         else if (id == OPTION_TSC2NSEC)
-            read_tick_rate(option);
+            read_tick_rate(indexer->index, &option);
+        else if (id >= OPTION_FIRST_SECTION && id < OPTION_FIRST_SECTION + N_SECTIONS)
+            file->failed |= !locate_section(indexer, file, &option, id);
     }
     return 0;
 }
 
-static void read_version_7(struct reader *reader)
+static void read_version_7(struct indexer *indexer, struct reader *file)
 {
-    const char *compression = take_text(reader);
-    if (g_str_equal(compression, "zstd"))
-        reader->compression = COMPRESSION_ZSTD;
-    else if (g_str_equal(compression, "zlib"))
-        reader->compression = COMPRESSION_ZLIB;
-    take_text(reader); /* The compressor's version */
-    for (uint64_t next = take_number(reader, 8); next && !reader->failed;) {
-        reader->failed = next < reader->at; /* Going back could go on for ever. */
-        reader->at = reader->failed ? reader->at : next;
-        next = read_options(reader);
-    }
+    file->failed |= !compression_parse(reader_text(file), &indexer->compression);
+    reader_text(file); /* The compressor's version */
+    uint64_t next = reader_number(file, 8);
+    do {
+        file->failed |= next < file->at; /* Going back could go on for ever. */
+        file->at = file->failed ? file->at : next;
+        next = read_options(indexer, file);
+    } while (next);
 }
 
-bool index_read(struct index *index, const uint8_t *file, size_t size, GError **error)
+bool index_read(struct index *index, GBytes *bytes, GError **error)
 {
-    *index = (struct index){.extents = g_array_new(FALSE, FALSE, sizeof(struct extent))};
-    struct reader reader = {index, file, size, strlen(TRACE_DAT_MAGIC)};
-    const char *version = take_text(&reader);
-    index->swapped = (take_number(&reader, 1) != 0) != (G_BYTE_ORDER == G_BIG_ENDIAN);
-    take(&reader, 1); /* The size of a long in the recorder, which need not be the kernel's */
-    reader.page_size = (uint32_t)take_number(&reader, 4);
+    struct reader file = reader_over(bytes, false);
+    reader_take(&file, strlen(TRACE_DAT_MAGIC));
+    const char *version = reader_text(&file);
+    file.swapped = (reader_number(&file, 1) != 0) != (G_BYTE_ORDER == G_BIG_ENDIAN);
+    reader_take(&file, 1); /* The size of a long in the recorder, which need not be the kernel's */
+    struct indexer indexer = {index, (uint32_t)reader_number(&file, 4)};
+    *index = (struct index){.swapped = file.swapped,
+                            .extents = g_array_new(FALSE, FALSE, sizeof(struct extent))};
 
     if (g_str_equal(version, "6")) {
-        read_version_6(&reader);
+        read_version_6(&indexer, &file);
     } else if (g_str_equal(version, "7")) {
-        read_version_7(&reader);
-    } else if (!reader.failed) {
+        read_version_7(&indexer, &file);
+    } else if (!file.failed) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
                     "it is of version %.8s; make it 7 with `trace-cmd convert --file-version 7`",
                     version);
         return false;
     }
-    if (reader.failed)
+    if (file.failed)
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "its headers stop making sense at offset %" PRIu64 " of %zu: it is damaged or "
-                    "cut short, or holds a latency tracer's text; copy or record it again",
-                    MIN(reader.at, size), size);
-    return !reader.failed;
+                    "its headers stop making sense at offset %" PRIu64 " of %" PRIu64
+                    ": it is damaged or cut short, or holds a latency tracer's text; copy or "
+                    "record it again",
+                    MIN(file.at, file.size), file.size);
+    return !file.failed;
 }

@@ -1,7 +1,7 @@
 plugins += {
   'name': 'trace-dat',
-  'sources': files('buffer.c', 'index.c', 'recording.c', 'trace-dat.c'),
-  'dependencies': [common_ftrace, libtracecmd, libtraceevent, libzstd, zlib],
+  'sources': files('buffer.c', 'compression.c', 'headers.c', 'index.c', 'recording.c', 'trace-dat.c'),
+  'dependencies': [common_ftrace, libzstd, zlib],
 }
 tests += {
   'name': 'trace-dat',

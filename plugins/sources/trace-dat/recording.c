@@ -2,121 +2,68 @@
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
-#include <trace-cmd.h>
 #include <unistd.h>
 
 #include "buffer.h"
+#include "headers.h"
 
 #define COPY_SIZE (256 * 1024)
-
-struct format {
-    char *name; /* "system:event" */
-    struct tep_event *parsed;
-    struct tracepoint *tracepoint; /* NULL until first needed. */
-    bool asked_for;                /* By name, so that its absence is worth a word. */
-};
 
 struct recording {
     struct pav_instance *self;
     const char *name;
     int fd;
     struct index index;
-    struct tracecmd_input *headers;
-    struct tep_handle *tep;
-    GArray *formats;
+    struct headers headers;
+    GList *formats;      /* Those of the headers, by name. */
+    GPtrArray *expected; /* The kinds that were asked for by name: their absence is worth a word. */
     GPtrArray *buffers;
     struct ftrace *ftrace;
 };
 
 /* ---- Formats --------------------------------------------------------------------------------- */
 
-static void format_clear(gpointer data)
+static int compare_names(const void *left, const void *right)
 {
-    struct format *format = data;
-    tracepoint_free(format->tracepoint);
-    g_free(format->name);
+    return strcmp(((const struct tracepoint *)left)->name,
+                  ((const struct tracepoint *)right)->name);
 }
 
-static struct format *format_at(const struct recording *recording, guint index)
+/* NULL, with the reason given to the core, on failure. */
+static struct kind *declare(struct recording *recording, const struct tracepoint *format)
 {
-    return &g_array_index(recording->formats, struct format, index);
-}
-
-static void list_formats(struct recording *recording)
-{
-    struct tep_event **events = tep_list_events(recording->tep, TEP_EVENT_SORT_SYSTEM);
-    for (; events && *events; events++) {
-        struct format format = {g_strconcat((*events)->system, ":", (*events)->name, NULL),
-                                *events};
-        g_array_append_val(recording->formats, format);
-    }
-}
-
-static struct kind *kind_of(struct recording *recording, struct format *format)
-{
-    if (!format->tracepoint) {
-        format->tracepoint = tracepoint_new(format->name, (uint32_t)format->parsed->id);
-        format->tracepoint->swapped = recording->ftrace->swapped;
-        for (struct tep_format_field *field = format->parsed->format.fields; field;
-             field = field->next) {
-            bool in_place =
-                field->flags & TEP_FIELD_IS_ARRAY && !(field->flags & TEP_FIELD_IS_DYNAMIC);
-            g_autofree char *declaration =
-                g_strdup_printf("%s %s%s", field->type, field->name, in_place ? "[]" : "");
-            tracepoint_add_field(format->tracepoint, declaration, (uint32_t)field->offset,
-                                 (uint32_t)field->size, field->flags & TEP_FIELD_IS_SIGNED);
-        }
-    }
-    return ftrace_add_kind(recording->ftrace, format->tracepoint);
-}
-
-static bool declare(struct recording *recording, struct format *format)
-{
-    struct kind *kind = kind_of(recording, format);
-    if (kind && !kind->event)
-        kind->event = tracepoint_declare(kind->tracepoint, recording->self, NULL);
-    return !kind || kind->event;
+    struct kind *kind = ftrace_add_kind(recording->ftrace, format);
+    if (!kind->event)
+        kind->event = tracepoint_declare(format, recording->self, NULL);
+    return kind->event ? kind : NULL;
 }
 
 /* What no rule has named is declared as it turns up. */
 static void discover(void *context, uint32_t id)
 {
     struct recording *recording = context;
-    const struct tep_event *parsed = tep_find_event(recording->tep, (int)id);
-    for (guint i = 0; parsed && i < recording->formats->len; i++) {
-        struct format *format = format_at(recording, i);
-        if (format->parsed == parsed)
-            declare(recording, format);
-    }
+    const struct tracepoint *format =
+        g_hash_table_lookup(recording->headers.formats, GUINT_TO_POINTER(id));
+    if (format)
+        declare(recording, format);
 }
 
 /* ---- Opening --------------------------------------------------------------------------------- */
-
-static const char *thread_name(void *tep, int32_t tid)
-{
-    return tep_is_pid_registered(tep, tid) ? tep_data_comm_from_pid(tep, tid) : NULL;
-}
-
-static const char *kernel_function(void *tep, uint64_t address)
-{
-    return tep_find_function(tep, address);
-}
 
 static void describe_machine(struct recording *recording)
 {
     const struct pav_run *run = recording->self->run;
     struct ftrace *ftrace = recording->ftrace;
-    struct tep_handle *tep = recording->tep;
     ftrace->swapped = recording->index.swapped;
-    ftrace->long_size = tep_get_header_page_size(tep) == sizeof(uint32_t) ? 4 : 8;
+    ftrace->long_size = recording->headers.long_size;
     ftrace->discover = discover;
     ftrace->context = recording;
-    ftrace->threads.recorded_name = thread_name;
-    ftrace->threads.context = tep;
+    ftrace->threads.recorded_name = headers_thread_name;
+    ftrace->threads.context = &recording->headers;
     if (run->target == PAV_TARGET_PROCESS)
         threads_select(&ftrace->threads, run->pid, run->process_name);
     symbols_set_host(ftrace->symbols, "", "");
-    symbols_set_kernel_namer(ftrace->symbols, kernel_function, tep);
+    symbols_set_kernel_namer(ftrace->symbols, headers_kernel_function, &recording->headers);
 }
 
 /* A trace.dat has its index at the end, so a pipe is first copied to a file with no name. */
@@ -148,22 +95,9 @@ static bool open_seekable(struct recording *recording, const struct pav_file *fi
 static bool read_headers(struct recording *recording, GError **error)
 {
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(recording->fd, FALSE, error);
-    if (!mapped ||
-        !index_read(&recording->index, (const uint8_t *)g_mapped_file_get_contents(mapped),
-                    g_mapped_file_get_length(mapped), error))
-        return false;
-
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", recording->fd);
-    tracecmd_set_loglevel(TEP_LOG_NONE);
-    recording->headers = tracecmd_open_head(path, TRACECMD_FL_LOAD_NO_PLUGINS);
-    if (!recording->headers) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "libtracecmd cannot read its formats; `trace-cmd dump --all -i FILE` shows how "
-                    "far they are intact");
-        return false;
-    }
-    recording->tep = tracecmd_get_tep(recording->headers);
-    return true;
+    g_autoptr(GBytes) file = mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+    return file && index_read(&recording->index, file, error) &&
+           headers_read(&recording->headers, file, &recording->index, error);
 }
 
 struct recording *recording_open(struct pav_instance *self, const struct pav_file *file)
@@ -171,8 +105,7 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
     struct recording *recording = g_new0(struct recording, 1);
     recording->self = self;
     recording->name = file->name;
-    recording->formats = g_array_new(FALSE, FALSE, sizeof(struct format));
-    g_array_set_clear_func(recording->formats, format_clear);
+    recording->expected = g_ptr_array_new();
     recording->buffers = g_ptr_array_new_with_free_func((GDestroyNotify)buffer_free);
     recording->ftrace = ftrace_new(self, false);
 
@@ -183,7 +116,8 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
         return NULL;
     }
     describe_machine(recording);
-    list_formats(recording);
+    recording->formats =
+        g_list_sort(g_hash_table_get_values(recording->headers.formats), compare_names);
     const struct index *index = &recording->index;
     for (guint i = 0; i < index->extents->len; i++) {
         struct buffer *buffer =
@@ -199,8 +133,9 @@ void recording_close(struct recording *recording)
 {
     ftrace_free(recording->ftrace);
     g_ptr_array_unref(recording->buffers);
-    g_array_unref(recording->formats);
-    g_clear_pointer(&recording->headers, tracecmd_close);
+    g_ptr_array_unref(recording->expected);
+    g_list_free(recording->formats);
+    headers_clear(&recording->headers);
     g_clear_pointer(&recording->index.extents, g_array_unref);
     if (recording->fd >= 0)
         close(recording->fd);
@@ -222,9 +157,9 @@ static int32_t list_recorded(struct recording *recording, const char *pattern)
                                  GUINT_TO_POINTER(load_number(lane->data, sizeof(uint16_t),
                                                               recording->index.swapped)));
     }
-    for (guint i = 0; i < recording->formats->len; i++) {
-        struct format *format = format_at(recording, i);
-        if (g_hash_table_contains(recorded, GINT_TO_POINTER(format->parsed->id)) &&
+    for (const GList *link = recording->formats; link; link = link->next) {
+        const struct tracepoint *format = link->data;
+        if (g_hash_table_contains(recorded, GUINT_TO_POINTER(format->id)) &&
             pav_name_matches(pattern, format->name) && !declare(recording, format))
             return PAV_ERROR;
     }
@@ -238,20 +173,26 @@ int32_t recording_find(struct recording *recording, const char *pattern)
     if (g_str_equal(pattern, "*"))
         return PAV_LATER;
     int32_t status = PAV_NO;
-    for (guint i = 0; i < recording->formats->len && status != PAV_ERROR; i++) {
-        struct format *format = format_at(recording, i);
-        format->asked_for |= g_str_equal(pattern, format->name);
-        if (pav_name_matches(pattern, format->name))
-            status = declare(recording, format) ? PAV_OK : PAV_ERROR;
+    for (const GList *link = recording->formats; link; link = link->next) {
+        const struct tracepoint *format = link->data;
+        if (!pav_name_matches(pattern, format->name))
+            continue;
+        struct kind *kind = declare(recording, format);
+        if (!kind)
+            return PAV_ERROR;
+        if (g_str_equal(pattern, format->name) &&
+            !g_ptr_array_find(recording->expected, kind, NULL))
+            g_ptr_array_add(recording->expected, kind);
+        status = PAV_OK;
     }
     return status;
 }
 
 void recording_suggest(struct recording *recording, struct pav_guess *guess)
 {
-    for (guint i = 0; i < recording->formats->len; i++) {
-        const struct format *format = format_at(recording, i);
-        if (g_str_equal(format->parsed->name, guess->word)) {
+    for (const GList *link = recording->formats; link; link = link->next) {
+        const struct tracepoint *format = link->data;
+        if (g_str_equal(strchr(format->name, ':') + 1, guess->word)) {
             *guess = (struct pav_guess){guess->word, format->name};
             return;
         }
@@ -261,19 +202,16 @@ void recording_suggest(struct recording *recording, struct pav_guess *guess)
 
 static void report_damage(const struct recording *recording)
 {
-    const char *damage = recording->index.missing_at ? "an instance is missing" : NULL;
-    uint64_t offset = recording->index.missing_at;
+    struct damage first = recording->index.damage;
+    damage_note(&first, recording->headers.damage.what, recording->headers.damage.offset);
     for (guint i = 0; i < recording->buffers->len; i++) {
         const struct buffer *buffer = recording->buffers->pdata[i];
-        if (buffer->damage && (!damage || buffer->damage_at <= offset)) {
-            damage = buffer->damage;
-            offset = buffer->damage_at;
-        }
+        damage_note(&first, buffer->damage.what, buffer->damage.offset);
     }
-    if (damage)
+    if (first.what)
         pav_log(recording->self, PAV_LOG_ERROR,
                 "%s: %s at offset %" PRIu64 "; all events that are intact were read",
-                recording->name, damage, offset);
+                recording->name, first.what, first.offset);
 }
 
 static void report_problems(struct recording *recording)
@@ -290,12 +228,11 @@ static void report_problems(struct recording *recording)
     if (ftrace->threads.selected && !ftrace->saw_selected)
         pav_log(self, PAV_LOG_WARNING, "%s has no events of the process that -p names",
                 recording->name);
-    for (guint i = 0; i < recording->formats->len; i++) {
-        struct format *format = format_at(recording, i);
-        const struct kind *kind = format->asked_for ? kind_of(recording, format) : NULL;
-        if (kind && kind->event && kind->event->rows && !kind->n_seen)
+    for (guint i = 0; i < recording->expected->len; i++) {
+        const struct kind *kind = recording->expected->pdata[i];
+        if (kind->event->rows && !kind->n_seen)
             pav_log(self, PAV_LOG_WARNING, "%s has no %s events; --list-events shows those it has",
-                    recording->name, format->name);
+                    recording->name, kind->event->name);
     }
 }
 

@@ -4,11 +4,69 @@
 #define RECORD source_path("plugins/sources/trace-dat/record")
 #define WRITE "syscalls:sys_enter_write"
 #define LARGE_WRITE "syscalls:sys_enter_write.count > 64KiB"
+#define CLOSED "syscalls:sys_enter_close.fd > 0"
 #define TASKS "task:task_newtask", "task:task_rename"
 
 static const char *public_recording(void)
 {
     return need_shared("data/public/traces/trappy-raw_trace.dat");
+}
+
+/* The fuzzer's seeds are one small recording in each layout. */
+static const char *seed(const char *layout)
+{
+    return source_path(format("tests/fuzz/corpus/trace-dat/%s.dat", layout));
+}
+
+static void test_layouts(void)
+{
+    const char *const layouts[] = {"v6", "v6-big-endian", "v7", "v7-zlib", "v7-zstd"};
+    for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
+        const struct outcome *outcome =
+            run_pavcore("-i", seed(layouts[i]), "-r", CLOSED " : stack");
+        assert_status(outcome, 0);
+        g_assert_cmpstr(all_at(outcome, "value"), ==, "3 4 5");
+        g_assert_cmpstr(all_at(outcome, "pid"), ==, "7 7 9");
+        g_assert_cmpstr(all_at(outcome, "comm"), ==, "server server helper");
+        g_assert_cmpint(int_at(outcome->stats, "lost"), ==, 2);
+        g_assert_true(g_str_has_prefix(stack_of(finding_at(outcome, 0)), "do_syscall_64 < entry"));
+    }
+}
+
+/* The server has a second thread, and a child that runs another program. */
+static void test_one_process(void)
+{
+    const char *const cases[][2] = {{"7", "3 4"}, {"server", "3 4"}, {"9", "5"}, {"helper", "5"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpstr(
+            all_at(run_pavcore("-i", seed("v7"), "-p", cases[i][0], "-r", CLOSED), "value"), ==,
+            cases[i][1]);
+    assert_contains(run_pavcore("-i", seed("v7"), "-p", "8", "-r", CLOSED)->err,
+                    "has no events of the process");
+}
+
+/* Spoils the mark at the start of a section's compressed bytes. */
+static const struct outcome *run_with_bad_section(int number)
+{
+    assert_status(run_shell(format("cat '%s' >bad.dat; at=$(LC_ALL=C grep -aboP '\\x28\\xb5\\x2f' "
+                                   "bad.dat | sed -n %dp | cut -d: -f1); "
+                                   "printf x | dd of=bad.dat bs=1 seek=$at conv=notrunc",
+                                   seed("v7-zstd"), number)),
+                  0);
+    return run_pavcore("-i", "bad.dat", "-r", CLOSED);
+}
+
+static void test_damaged_headers(void)
+{
+    enum { EVENT_FORMATS = 3, KERNEL_SYMBOLS = 4 };
+    const struct outcome *outcome = run_with_bad_section(EVENT_FORMATS);
+    g_assert_cmpint(outcome->status, !=, 0);
+    assert_contains(outcome->err, "bad.dat: damaged event formats at offset");
+
+    outcome = run_with_bad_section(KERNEL_SYMBOLS);
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "bad.dat: damaged kernel symbols at offset");
+    g_assert_cmpuint(count_findings(outcome), ==, 3);
 }
 
 static bool can_record(void)
@@ -62,6 +120,7 @@ static void test_names(void)
     outcome = run_pavcore("-i", path, "-r", "sched_switch.prev_pid > 0");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "did you mean sched:sched_switch?");
+    assert_contains(run_pavcore("-i", path, "-r", "func:main")->err, "it was not recorded");
     assert_contains(run_pavcore("-i", path, "-r", "ftrace:print")->err,
                     "has no ftrace:print events");
 }
@@ -198,6 +257,9 @@ static void test_overrun(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    add_test("/trace-dat/layouts", test_layouts);
+    add_test("/trace-dat/one-process", test_one_process);
+    add_test("/trace-dat/damaged-headers", test_damaged_headers);
     add_test("/trace-dat/public-counts", test_public_counts);
     add_test("/trace-dat/public-fields", test_public_fields);
     add_test("/trace-dat/names", test_names);

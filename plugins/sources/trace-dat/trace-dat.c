@@ -41,7 +41,11 @@ static int32_t find(struct pav_instance *self, const char *name, const char *con
     struct pav_guess guess = {.word = name};
     for (guint i = 0; i < source->recordings->len && best == PAV_NO; i++)
         recording_suggest(source->recordings->pdata[i], &guess);
-    return guess.best ? pav_decline(self, "did you mean %s?", guess.best) : best;
+    if (guess.best)
+        return pav_decline(self, "did you mean %s?", guess.best);
+    if (best == PAV_NO && strchr(name, ':'))
+        return pav_decline(self, "it was not recorded; --list-events shows what was");
+    return best;
 }
 
 static int32_t run(struct pav_instance *self)

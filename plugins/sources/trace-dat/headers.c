@@ -1,0 +1,180 @@
+#include "headers.h"
+
+#include <inttypes.h>
+
+#include "common/symbols/ranges.h"
+#include "reader.h"
+
+/* kallsyms gives no sizes. An address further than this from a symbol is in something else. */
+#define LARGEST_FUNCTION (UINT64_C(256) * 1024)
+
+struct function {
+    struct range range;
+    const char *name;
+};
+
+/* ---- Sections -------------------------------------------------------------------------------- */
+
+/* NULL if it cannot be unpacked. */
+static GBytes *load_section(GBytes *file, const struct section *section, bool swapped)
+{
+    g_autoptr(GBytes) stored = g_bytes_new_from_bytes(file, section->offset, section->size);
+    if (section->compression == COMPRESSION_NONE)
+        return g_steal_pointer(&stored);
+    struct reader reader = reader_over(stored, swapped);
+    uint64_t packed_size = reader_number(&reader, 4);
+    uint64_t size = reader_number(&reader, 4);
+    const uint8_t *packed = reader_take(&reader, packed_size);
+    if (!packed || size > LARGEST_UNPACKED)
+        return NULL;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    return compression_unpack(section->compression, packed, packed_size, bytes, size)
+               ? g_bytes_new_take(g_steal_pointer(&bytes), size)
+               : NULL;
+}
+
+/* A new string; NULL if the block is missing. */
+static char *take_string(struct reader *section, unsigned length_size)
+{
+    struct reader block = reader_block(section, length_size);
+    return g_strndup((const char *)block.bytes, block.size);
+}
+
+/* A page's `commit` is a long. */
+static void read_layouts(struct headers *headers, struct reader *section)
+{
+    reader_text(section);
+    g_autofree char *page = take_string(section, 8);
+    if (page && g_regex_match_simple(" commit;.*\tsize:4;", page, G_REGEX_RAW, 0))
+        headers->long_size = sizeof(uint32_t);
+}
+
+/* What is no format is left out, so that its records are reported. */
+static void read_formats(struct headers *headers, struct reader *section, const char *system)
+{
+    for (uint64_t left = reader_number(section, 4); left && !section->failed; left--) {
+        struct reader text = reader_block(section, 8);
+        struct tracepoint *format =
+            tracepoint_parse(system, (const char *)text.bytes, text.size, section->swapped);
+        if (format && format->id <= UINT16_MAX)
+            g_hash_table_insert(headers->formats, GUINT_TO_POINTER(format->id), format);
+        else
+            tracepoint_free(format);
+    }
+}
+
+static void read_ftrace_formats(struct headers *headers, struct reader *section)
+{
+    read_formats(headers, section, "ftrace");
+}
+
+static void read_event_formats(struct headers *headers, struct reader *section)
+{
+    for (uint64_t left = reader_number(section, 4); left && !section->failed; left--) {
+        const char *system = reader_text(section);
+        section->failed |= strlen(system) > NAME_MAX;
+        read_formats(headers, section, system);
+    }
+}
+
+static void read_kernel_symbols(struct headers *headers, struct reader *section)
+{
+    headers->kallsyms = take_string(section, 4);
+}
+
+/* Each line is "TID NAME". */
+static void read_thread_names(struct headers *headers, struct reader *section)
+{
+    g_autofree char *lines = take_string(section, 8);
+    char *rest = lines;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        int32_t tid = (int32_t)g_ascii_strtoll(strsep(&line, " "), NULL, 10);
+        if (line)
+            g_hash_table_insert(headers->thread_names, GINT_TO_POINTER(tid), g_strdup(line));
+    }
+}
+
+static const struct part {
+    enum section_kind kind;
+    void (*read)(struct headers *headers, struct reader *section);
+    const char *damage;
+    bool is_needed;
+} parts[] = {
+    {SECTION_LAYOUTS, read_layouts, "a damaged page layout", true},
+    {SECTION_FTRACE_FORMATS, read_ftrace_formats, "damaged event formats", true},
+    {SECTION_EVENT_FORMATS, read_event_formats, "damaged event formats", true},
+    {SECTION_KERNEL_SYMBOLS, read_kernel_symbols, "damaged kernel symbols"},
+    {SECTION_THREAD_NAMES, read_thread_names, "damaged thread names"},
+};
+
+static bool read_part(struct headers *headers, GBytes *file, const struct index *index,
+                      const struct part *part)
+{
+    g_autoptr(GBytes) bytes = load_section(file, &index->sections[part->kind], index->swapped);
+    if (!bytes)
+        return false;
+    struct reader section = reader_over(bytes, index->swapped);
+    part->read(headers, &section);
+    return !section.failed;
+}
+
+bool headers_read(struct headers *headers, GBytes *file, const struct index *index, GError **error)
+{
+    *headers = (struct headers){
+        .long_size = sizeof(uint64_t),
+        .formats = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tracepoint_free),
+        .thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    for (const struct part *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
+        uint64_t offset = index->sections[part->kind].offset;
+        if (!offset || read_part(headers, file, index, part))
+            continue;
+        if (part->is_needed) {
+            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                        "%s at offset %" PRIu64 "; copy or record it again", part->damage, offset);
+            return false;
+        }
+        damage_note(&headers->damage, part->damage, offset);
+    }
+    return true;
+}
+
+void headers_clear(struct headers *headers)
+{
+    g_clear_pointer(&headers->formats, g_hash_table_unref);
+    g_clear_pointer(&headers->thread_names, g_hash_table_unref);
+    g_clear_pointer(&headers->functions, g_array_unref);
+    g_clear_pointer(&headers->kallsyms, g_free);
+}
+
+/* ---- Names ----------------------------------------------------------------------------------- */
+
+const char *headers_thread_name(void *context, int32_t tid)
+{
+    const struct headers *headers = context;
+    return g_hash_table_lookup(headers->thread_names, GINT_TO_POINTER(tid));
+}
+
+/* Each line is "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". The names stay in them. */
+static GArray *list_functions(char *lines)
+{
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function));
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        uint64_t address = g_ascii_strtoull(strsep(&line, " "), NULL, 16);
+        const char *type = strsep(&line, " ");
+        struct function function = {{address, address + LARGEST_FUNCTION}, strsep(&line, "\t")};
+        if (address && function.name && strpbrk(type, "tTwW"))
+            g_array_append_val(functions, function);
+    }
+    ranges_sort(functions);
+    return functions;
+}
+
+const char *headers_kernel_function(void *context, uint64_t address)
+{
+    struct headers *headers = context;
+    if (!headers->functions)
+        headers->functions = list_functions(headers->kallsyms);
+    const struct function *function = ranges_find(headers->functions, address);
+    return function ? function->name : NULL;
+}

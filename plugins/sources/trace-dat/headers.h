@@ -1,0 +1,25 @@
+/* What a trace.dat says of the machine that made it. libtracecmd reads this too, but trusts it. */
+#pragma once
+
+#include "common/tracepoints/tracepoint.h"
+#include "index.h"
+
+struct headers {
+    unsigned long_size;  /* The kernel's. */
+    GHashTable *formats; /* Id to struct tracepoint. */
+    struct damage damage;
+
+    /* The rest is private. */
+    GHashTable *thread_names;
+    char *kallsyms;
+    GArray *functions; /* NULL until first needed. */
+};
+
+/* Clear them even if this fails. They keep nothing of `file`. */
+bool headers_read(struct headers *headers, GBytes *file, const struct index *index, GError **error);
+/* Takes zeroed ones. */
+void headers_clear(struct headers *headers);
+
+/* Callbacks, with the headers as their context. Each gives NULL for what it does not know. */
+const char *headers_thread_name(void *context, int32_t tid);
+const char *headers_kernel_function(void *context, uint64_t address);
