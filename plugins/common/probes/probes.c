@@ -164,7 +164,7 @@ int32_t probes_find(struct probes *probes, const char *name, const char *const *
     g_autoptr(GError) error = NULL;
     probes->tracefs = tracefs_root(&error);
     if (!probes->tracefs && !(probes->self->run->flags & PAV_RUN_LISTING))
-        return pav_decline(probes->self, "%s", error->message);
+        return tracefs_refuse(probes->self, name, error);
     if (g_str_has_prefix(name, RAW_PREFIX))
         return find_raw(probes, name, request, declared);
     return find_functions(probes, name, declared);

@@ -21,16 +21,30 @@ const char *tracefs_root(GError **error)
         return USUAL_ROOT;
 
     int cause = errno;
+    if (geteuid() != 0) {
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause),
+                    "kernel events and function probes need root (%s: %s); run pavcore with sudo. "
+                    "Without root, cpu-clock, page-faults and recordings (-i) still work",
+                    USUAL_ROOT, g_strerror(cause));
+        return NULL;
+    }
     const char *remedy = "this kernel has no tracefs; it needs CONFIG_FTRACE";
-    if (geteuid() != 0)
-        remedy = "kernel events and function probes need root: run pavcore with sudo. "
-                 "Without root, cpu-clock, page-faults and recordings (-i) still work";
-    else if (cause == EPERM || cause == EACCES)
+    if (cause == EPERM || cause == EACCES)
         remedy = "in a container, add --cap-add SYS_ADMIN, or mount it from the host with "
                  "-v " USUAL_ROOT ":" USUAL_ROOT;
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot use %s (%s): %s",
                 USUAL_ROOT, g_strerror(cause), remedy);
     return NULL;
+}
+
+/* Without tracefs there is no list of the systems, and any other may be another source's. */
+int32_t tracefs_refuse(struct pav_instance *self, const char *name, const GError *error)
+{
+    static const char *const surely_ours[] = {"func",         "return", "probes", "syscalls",
+                                              "raw_syscalls", "sched",  "block",  NULL};
+    g_autofree char *system = g_strndup(name, strcspn(name, ":"));
+    bool is_ours = g_strv_contains(surely_ours, system) && !(self->run->flags & PAV_RUN_LISTING);
+    return (is_ours ? pav_fail : pav_decline)(self, "%s", error->message);
 }
 
 /* The path of the format of "system:event"; NULL if that cannot be an event's name. */
@@ -53,7 +67,7 @@ GPtrArray *tracefs_match(const char *root, const char *pattern)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         g_autofree char *name = g_path_get_dirname(found.gl_pathv[i] + strlen(root) + 1);
         const char *event = g_strdelimit(name, "/", ':') + strlen("events:");
-        if (pav_name_matches(pattern, event))
+        if (pav_name_matches(pattern, event) && !g_str_has_prefix(event, "ftrace:"))
             g_ptr_array_add(names, g_strdup(event));
     }
     globfree(&found);

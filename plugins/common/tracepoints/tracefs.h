@@ -6,8 +6,11 @@
 /* Where tracefs is, mounting it if root finds it unmounted. The text lives for ever. Without access
  * it returns NULL, and the error says how to get it. */
 const char *tracefs_root(GError **error);
+/* What a source's `find` returns for a name when tracefs_root has given `error`. */
+int32_t tracefs_refuse(struct pav_instance *self, const char *name, const GError *error);
 
-/* The names, as "system:event" and sorted, that `pattern` means; perhaps none. It may be a glob. */
+/* The names, as "system:event" and sorted, that `pattern` means; perhaps none. It may be a glob.
+ * The tracers' own records, `ftrace:*`, cannot be switched on and are left out. */
 GPtrArray *tracefs_match(const char *root, const char *pattern);
 /* The format of "system:event"; NULL if there is no such event. */
 struct tracepoint *tracefs_load(const char *root, const char *name);

@@ -28,8 +28,8 @@ static int32_t create(struct pav_instance *self)
     latency->max_open = (uint32_t)pav_option_int(self, "max-open");
     latency->above = host->option(self, "above", 0);
     latency->pairs = host->counter(self, "pairs");
-    latency->unpaired = host->counter(self, "unpaired");
-    latency->voided = host->counter(self, "voided");
+    latency->unpaired = host->counter(self, "unpaired-events");
+    latency->lost = host->counter(self, "lost-pairs");
     latency->forgotten = host->counter(self, "forgotten-beginnings");
     if (ends_read(&latency->ends, self) != PAV_OK)
         return PAV_ERROR;

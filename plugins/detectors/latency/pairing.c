@@ -173,6 +173,6 @@ int32_t pairing_consume(struct pav_instance *self, const struct pav_batch *batch
 void pairing_lost(struct pav_instance *self, const struct pav_loss *loss)
 {
     struct latency *latency = self->state;
-    pav_count(latency->voided, latency->calls.by_age.length);
+    pav_count(latency->lost, latency->calls.by_age.length);
     calls_remove_all(&latency->calls);
 }

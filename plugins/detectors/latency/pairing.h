@@ -25,7 +25,7 @@ struct latency {
     const struct pav_value *above;
     struct pav_writer *writer;
     GArray *values;
-    uint64_t *pairs, *unpaired, *voided, *forgotten;
+    uint64_t *pairs, *unpaired, *lost, *forgotten;
 };
 
 static inline struct kind *kind_of(const struct latency *latency, const struct pav_event *event,

@@ -5,7 +5,7 @@
 
 #define SLOW_READ "latency(syscalls:read) > 1ms"
 /* More than these tests fill, however long the reader is kept waiting. */
-#define ROOMY "--set", "perf.ring-size=32MiB", "--set", "perf.stack-size=4KiB"
+#define ROOMY "--set", "perf.buffer-size=32MiB", "--set", "perf.stack-size=4KiB"
 
 /* Each row may open one request and close another. */
 static const char requests[] = "time,opens,closes,shard,note\n"
@@ -151,7 +151,7 @@ static void test_loss_makes_no_false_pair(void)
     if (!need_root() || !need_program("perf"))
         return;
     const char *rule = "latency(syscalls:write)";
-    assert_true_pairs(run_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--",
+    assert_true_pairs(run_pavcore("-r", rule, "--set", "perf.buffer-size=4KiB", "--",
                                   workload("writer"), "writes", "30000"));
     /* A recording tells of a CPU's loss only with that CPU's next event. */
     assert_status(run_shell(format("taskset -c %d perf record -q -N -m 1 -e 'syscalls:sys_*_write' "

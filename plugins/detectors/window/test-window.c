@@ -70,6 +70,13 @@ static void test_declared(void)
     g_assert_cmpstr(all_at(outcome, "value"), ==, "10 4");
 }
 
+static void test_key_with_a_taken_name(void)
+{
+    const struct outcome *outcome = run_rule("sum(row.v) > 0 by events", "time,events,v\n0,a,5\n");
+    g_assert_cmpstr(all_at(outcome, "fields", "events"), ==, "a");
+    g_assert_cmpstr(all_at(outcome, "fields", "window_events"), ==, "1");
+}
+
 static void test_mistakes(void)
 {
     static const char *const cases[][2] = {
@@ -119,6 +126,7 @@ int main(int argc, char **argv)
     add_test("/window/last-window-is-no-slump", test_last_window_is_no_slump);
     add_test("/window/silence-is-bounded", test_silence_is_bounded);
     add_test("/window/declared", test_declared);
+    add_test("/window/key-with-a-taken-name", test_key_with_a_taken_name);
     add_test("/window/mistakes", test_mistakes);
     add_test("/window/percentiles-are-close", test_percentiles_are_close);
     return g_test_run();

@@ -94,12 +94,13 @@ static int32_t declare_result(struct pav_instance *self, const struct pav_field 
         fields[FIELD_VALUE].unit = value ? value->unit : NULL;
     }
     if (self->by) {
+        static const char *const other_names[] = {"window_value", "window_events", "window_lost"};
         fields[FIELD_KEY] = key ? *key : (struct pav_field)PAV_FIELD(.name = self->by);
         fields[FIELD_KEY].size = sizeof *fields;
         fields[FIELD_KEY].flags = PAV_FIELD_LABEL | (fields[FIELD_KEY].flags & PAV_FIELD_HEX);
         for (int i = 0; i < FIELD_KEY; i++)
             if (strcmp(fields[i].name, self->by) == 0)
-                fields[i].name = "result";
+                fields[i].name = other_names[i];
     }
     window->event =
         self->host->declare(self, &(struct pav_declaration){
@@ -216,16 +217,16 @@ static void skip_windows(struct pav_instance *self, int64_t time)
 {
     struct window *window = self->state;
     uint64_t gap = (uint64_t)time - (uint64_t)window->end;
-    uint64_t *skipped = self->host->counter(self, "skipped-windows");
+    uint64_t *omitted = self->host->counter(self, "omitted-windows");
     move_end(window, time - (int64_t)(gap % window->length));
     if (!function_is_total(&window->function))
         return;
-    if (*skipped == 0)
+    if (*omitted == 0)
         pav_log(self, PAV_LOG_WARNING,
                 "a gap in the input is over %d windows long, and the rest of it is passed over; a "
                 "longer window may suit it better",
                 LONGEST_LEAP);
-    pav_count(skipped, gap / window->length + 1);
+    pav_count(omitted, gap / window->length + 1);
 }
 
 static void reach_time(struct pav_instance *self, int64_t time)

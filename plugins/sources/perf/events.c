@@ -66,8 +66,7 @@ static bool happens_only_in_kernel(const struct counter *counter)
             counter->config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-/* `modifiers` are perf's: u for user space, k for the kernel, and p for each degree of precision.
- */
+/* `modifiers` are perf's: u for user space, k for the kernel, and p for more precision. */
 static struct perf_event_attr counter_attr(const struct events *events,
                                            const struct counter *counter, const char *modifiers)
 {
@@ -148,7 +147,7 @@ static int32_t match_tracepoints(struct events *events, const char *root, const 
         struct tracepoint *tracepoint = NULL;
         if (events_get(events, name))
             status = PAV_OK;
-        else if (!g_str_has_prefix(name, "ftrace:") && (tracepoint = tracefs_load(root, name)))
+        else if ((tracepoint = tracefs_load(root, name)))
             status = events_add_tracepoint(events, tracepoint, NULL) ? PAV_OK : PAV_ERROR;
     }
     return status;
@@ -197,7 +196,7 @@ int32_t events_find(struct events *events, const char *name, const char *const *
     if (tracepoints != PAV_NO || counters != PAV_NO)
         return tracepoints != PAV_NO ? tracepoints : counters;
     if (!root && strchr(name, ':'))
-        return pav_decline(events->self, "%s", error->message);
+        return tracefs_refuse(events->self, name, error);
     return is_glob ? PAV_NO : suggest(events, root, name);
 }
 

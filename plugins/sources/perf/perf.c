@@ -131,12 +131,12 @@ static void report_dropped(struct pav_instance *self, const uint64_t dropped[N_R
     pav_count(self->host->counter(self, "lost-task-records"), dropped[RING_TASKS]);
     if (dropped[RING_ROWS] > 0)
         pav_log(self, PAV_LOG_WARNING,
-                "events came faster than they were read; narrow the rules, or set %s.ring-size "
+                "events came faster than they were read; narrow the rules, or set %s.buffer-size "
                 "higher",
                 self->name);
     if (dropped[RING_SAMPLES] > 0 || dropped[RING_STACKS] > 0)
         pav_log(self, PAV_LOG_WARNING,
-                "%" PRIu64 " stacks came faster than they were read; set %s.stack-ring-size "
+                "%" PRIu64 " stacks came faster than they were read; set %s.stack-buffer-size "
                 "higher, or %s.stack-size lower",
                 dropped[RING_SAMPLES] + dropped[RING_STACKS], self->name, self->name);
     if (dropped[RING_TASKS] > 0)
@@ -179,9 +179,9 @@ static const struct pav_option options[] = {
     PAV_OPTION(.name = "profile-frequency", .type = PAV_OPTION_INT, .fallback = "249",
                .minimum = "1", .maximum = "100000",
                .help = "Samples a second of each running thread, in a profile."),
-    PAV_OPTION(.name = "ring-size", .type = PAV_OPTION_SIZE, .minimum = "4KiB", .maximum = "1GiB",
+    PAV_OPTION(.name = "buffer-size", .type = PAV_OPTION_SIZE, .minimum = "4KiB", .maximum = "1GiB",
                .help = "Each CPU's buffer for events. By default up to 16 MiB."),
-    PAV_OPTION(.name = "stack-ring-size", .type = PAV_OPTION_SIZE, .minimum = "128KiB",
+    PAV_OPTION(.name = "stack-buffer-size", .type = PAV_OPTION_SIZE, .minimum = "128KiB",
                .maximum = "1GiB", .help = "Each CPU's buffer for stacks. By default up to 16 MiB."),
     PAV_OPTION(.name = "stack-size", .type = PAV_OPTION_SIZE, .fallback = "16KiB", .minimum = "256",
                .maximum = "63KiB",

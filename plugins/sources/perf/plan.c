@@ -158,8 +158,8 @@ static size_t ring_size(const struct plan *plan, const struct opening *opening)
     size_t fair_share = MAX(128 * MEBIBYTE / get_nprocs(), MEBIBYTE);
     if (opening->ring == RING_TASKS)
         return MIN(2 * MEBIBYTE, fair_share / 4);
-    size_t chosen =
-        pav_option_int(plan->self, opening->ring == RING_ROWS ? "ring-size" : "stack-ring-size");
+    size_t chosen = pav_option_int(plan->self, opening->ring == RING_ROWS ? "buffer-size"
+                                                                          : "stack-buffer-size");
     if (chosen)
         return chosen;
     bool is_sparse = opening->ring == RING_ROWS && (opening->filter || opening->channel->attr.freq);

@@ -172,13 +172,13 @@ static void test_seen_plus_lost(void)
         return;
     const char *rule = WRITE " where tid == 0";
     const struct outcome *outcomes[] = {
-        flood(start_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--", workload("writer"),
+        flood(start_pavcore("-r", rule, "--set", "perf.buffer-size=4KiB", "--", workload("writer"),
                             "flood", "50000")),
-        run_pavcore("-r", rule, "--set", "perf.ring-size=4KiB", "--", workload("writer"), "writes",
-                    "50002"),
+        run_pavcore("-r", rule, "--set", "perf.buffer-size=4KiB", "--", workload("writer"),
+                    "writes", "50002"),
     };
     g_assert_cmpint(int_at(outcomes[0]->stats, "lost"), >, 49000);
-    assert_contains(outcomes[0]->err, "perf.ring-size");
+    assert_contains(outcomes[0]->err, "perf.buffer-size");
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
         g_assert_cmpint(int_at(outcomes[i]->stats, "events", WRITE) +
                             int_at(outcomes[i]->stats, "lost"),
@@ -189,9 +189,9 @@ static void test_lost_stack_keeps_finding(void)
 {
     if (!need_root())
         return;
-    const struct outcome *outcome =
-        flood(start_pavcore("-r", WRITE ".fd == 3 : stack", "--set", "perf.stack-ring-size=128KiB",
-                            "--", workload("writer"), "flood", "500"));
+    const struct outcome *outcome = flood(start_pavcore("-r", WRITE ".fd == 3 : stack", "--set",
+                                                        "perf.stack-buffer-size=128KiB", "--",
+                                                        workload("writer"), "flood", "500"));
     g_assert_cmpuint(count_findings(outcome), ==, 500);
     g_assert_cmpint(int_at(outcome->stats, "lost"), ==, 0);
     assert_contains(stack_of(finding_at(outcome, 0)), "write_many");
@@ -332,11 +332,15 @@ static void test_without_root(void)
     if (!need_root() || !need_program("setpriv"))
         return;
     copy_pavcore();
-    const struct outcome *outcome = run_as_nobody(LARGE_WRITE);
-    assert_status(outcome, 2);
-    assert_contains(outcome->err, "sudo");
+    const char *const rules[] = {LARGE_WRITE, "func:flush_log : stack"};
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        const struct outcome *refused = run_as_nobody(rules[i]);
+        assert_status(refused, 2);
+        assert_contains(refused->err, "sudo");
+        assert_lacks(refused->err, "unknown");
+    }
 
-    outcome = run_program(AS_NOBODY, "./pavcore", "--list-events", "sched:*");
+    const struct outcome *outcome = run_program(AS_NOBODY, "./pavcore", "--list-events", "sched:*");
     assert_contains(outcome->err, "sudo");
 
     outcome = run_as_nobody("page-faults : stack");

@@ -57,14 +57,11 @@ static int32_t find_tracepoints(struct events *events, const char *pattern)
     g_autoptr(GError) error = NULL;
     const char *root = tracefs_root(&error);
     if (!root)
-        return pav_decline(events->self, "%s", error->message);
+        return tracefs_refuse(events->self, pattern, error);
     int32_t status = PAV_NO;
     g_autoptr(GPtrArray) names = tracefs_match(root, pattern);
     for (guint i = 0; i < names->len && status != PAV_ERROR; i++) {
-        const char *name = names->pdata[i];
-        /* Those are the tracers' records, and have no switch. */
-        struct event *event =
-            g_str_has_prefix(name, "ftrace:") ? NULL : load_event(events, root, name);
+        struct event *event = load_event(events, root, names->pdata[i]);
         if (event && !event->declared)
             event->declared = tracepoint_declare(event->tracepoint, events->self, NULL);
         if (event)
