@@ -89,8 +89,11 @@ bool amount_parse(const char *text, size_t length, struct amount *amount)
     if (length >= AMOUNT_LONGEST || g_ascii_isalpha(*text) ||
         !g_utf8_validate_len(text, length, NULL))
         return false;
+    g_autofree char *copy = g_strndup(text, length);
+    if (g_str_is_ascii(copy))
+        return parse_normalised(copy, amount);
     /* Turns full-width digits and no-break spaces into plain ones. */
-    g_autofree char *normalised = g_utf8_normalize(text, (gssize)length, G_NORMALIZE_NFKC);
+    g_autofree char *normalised = g_utf8_normalize(copy, -1, G_NORMALIZE_NFKC);
     return parse_normalised(normalised, amount);
 }
 

@@ -13,12 +13,15 @@ enum { DAYS_UNTIL_2010 = 40179, DAYS_UNTIL_2040 = 51136 }; /* As spreadsheets co
 /* The number with a decimal point and no groups, to g_free. */
 static char *spell_plainly(const char *text, size_t length, char mark)
 {
-    struct amount amount;
+    g_autofree char *pointed = g_strdelimit(g_strndup(text, length), ",", '.');
     bool grouped = mark && memchr(text, mark == ',' ? '.' : ',', length);
+    struct pav_value value;
+    struct amount amount;
     char *plain = NULL;
-    if ((grouped || memchr(text, ' ', length)) && amount_parse(text, length, &amount))
+    /* An amount is a double, which would lose the nanoseconds of a Unix time. */
+    if ((grouped || !number_parse(pointed, length, &value)) && amount_parse(text, length, &amount))
         plain = amount_spell_plainly(&amount, mark);
-    return plain ? plain : g_strdelimit(g_strndup(text, length), ",", '.');
+    return plain ? plain : g_steal_pointer(&pointed);
 }
 
 static char *plain_sample(const struct column *column, guint index, char mark)

@@ -14,6 +14,7 @@ static void test_spellings(void)
              "Made by me, today\n\ntime,value\n10,1.5\ntime,value\n12.5,1200\n",
              "sep=;\nTime;value\n10;1,5\n12,5;1.200\n", "time_ms|value\n10000|$1.50\n12500|1 200\n",
              "time_ms;value\n900;1,5\n3.400;1.200\n", "time_ms\tvalue\n900\t1.5\n3,400\t1,200\n",
+             "time,value\n１０,1.5\n１２．５,1200\n",
              "ts,value\n1700000000000,1.5\n1700000002500,1.2e3\n",
              "when,value\n2024-03-01T23:59:59Z,1.5\n2024-03-02 01:00:01.5+01:00,1200\n",
              "date,time,value\n13/01/2024,23:59:59,1.5\n14/01/2024,00:00:01.5,1200\n",
