@@ -8,11 +8,11 @@ dotnet = declare_dependency(
     'payload.c',
     'process.c',
     'runtime-events.c',
-    'spool.c',
     'timeline.c',
     dependencies: plugin_base,
     pic: true,
   ),
+  dependencies: common_parse,
 )
 
 dotnet_expectations = declare_dependency(sources: 'expectations.c', dependencies: dotnet)

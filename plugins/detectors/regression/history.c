@@ -1,6 +1,6 @@
 #include "history.h"
 
-enum { MAX_STEPS = 200000 };
+enum { MAX_STEPS = 200000, MAX_PATH_BYTES = 64 << 20 };
 
 static void free_step(void *pointer)
 {
@@ -15,6 +15,7 @@ static void free_step(void *pointer)
 static void clear_run(void *run)
 {
     g_free(((struct past_run *)run)->name);
+    g_free(((struct past_run *)run)->date);
 }
 
 void history_init(struct history *history)
@@ -32,11 +33,12 @@ void history_clear(struct history *history)
     g_array_unref(history->runs);
 }
 
-void history_enter_run(struct history *history, int64_t number, const char *name, int64_t time)
+void history_enter_run(struct history *history, int64_t number, const char *name, const char *date,
+                       int64_t time)
 {
     if (history->runs->len > 0 && history_run(history, history->runs->len - 1)->number == number)
         return;
-    struct past_run run = {g_strdup(name), number, time};
+    struct past_run run = {g_strdup(name), g_strdup(date), number, time};
     g_array_append_val(history->runs, run);
 }
 
@@ -48,6 +50,7 @@ static struct step *add_step(struct history *history, const char *path, size_t m
     step->children = g_ptr_array_new();
     step->runs = g_array_new(FALSE, FALSE, sizeof(guint));
     step->durations = g_array_new(FALSE, TRUE, sizeof(double));
+    history->path_bytes += strlen(path);
     g_ptr_array_add(history->steps, step);
     g_hash_table_insert(history->by_path, step->path, step);
     return step;
@@ -57,7 +60,7 @@ struct step *history_add(struct history *history, const char *path, size_t messa
                          double duration)
 {
     struct step *step = g_hash_table_lookup(history->by_path, path);
-    if (!step && history->steps->len == MAX_STEPS)
+    if (!step && (history->steps->len == MAX_STEPS || history->path_bytes >= MAX_PATH_BYTES))
         return NULL;
     step = step ? step : add_step(history, path, message_length);
     guint run = history->runs->len - 1;

@@ -15,20 +15,23 @@ struct step {
 
 struct past_run {
     char *name;
+    char *date; /* NULL if it is unknown. */
     int64_t number;
-    int64_t time;
+    int64_t time; /* Of its first span. */
 };
 
 struct history {
     GArray *runs;
     GPtrArray *steps;
     GHashTable *by_path;
+    size_t path_bytes;
 };
 
 void history_init(struct history *history);
 void history_clear(struct history *history);
 /* The next span belongs to this run; it is a new one unless it has the latest one's number. */
-void history_enter_run(struct history *history, int64_t number, const char *name, int64_t time);
+void history_enter_run(struct history *history, int64_t number, const char *name, const char *date,
+                       int64_t time);
 /* Returns NULL if there are too many steps. */
 struct step *history_add(struct history *history, const char *path, size_t message_length,
                          double duration);

@@ -3,9 +3,11 @@
 
 #include <math.h>
 
-enum { DURATION, PATH, MESSAGE, RUN, RUN_NUMBER };
+enum { DURATION, PATH, MESSAGE, RUN, RUN_NUMBER, RUN_DATE };
 
 struct regression {
+    const char *event; /* The names of the subject. */
+    const char *field;
     struct history history;
     GArray *bars; /* While there is one run. */
     uint64_t *omitted_spans;
@@ -25,6 +27,16 @@ static int32_t regression_create(struct pav_instance *self)
                                            PAV_INPUT_MAIN | PAV_INPUT_NUMERIC);
     for (size_t i = PATH; i < G_N_ELEMENTS(fields); i++)
         self->host->want(self, input, fields[i], PAV_ROLE_NONE, 0);
+    self->host->want(self, input, "run_date", PAV_ROLE_NONE, PAV_WANT_OPTIONAL);
+    return PAV_OK;
+}
+
+static int32_t regression_bind(struct pav_instance *self, uint32_t input,
+                               const struct pav_event *event, int32_t field)
+{
+    struct regression *regression = self->state;
+    regression->event = event->name;
+    regression->field = field < 0 ? NULL : event->fields[field]->name;
     return PAV_OK;
 }
 
@@ -39,8 +51,10 @@ static int32_t regression_consume(struct pav_instance *self, const struct pav_ba
     const struct pav_value *const *columns = batch->columns;
     for (uint32_t row = 0; row < batch->n_rows; row++) {
         double duration = pav_to_double(&columns[DURATION][row]);
+        const struct pav_value *date = &columns[RUN_DATE][row];
         history_enter_run(&regression->history, columns[RUN_NUMBER][row].as.i,
-                          text_of(&columns[RUN][row]), batch->times[row]);
+                          text_of(&columns[RUN][row]),
+                          date->kind == PAV_TEXT ? date->as.text : NULL, batch->times[row]);
         struct bar bar = {
             .step = history_add(&regression->history, text_of(&columns[PATH][row]),
                                 strlen(text_of(&columns[MESSAGE][row])), duration),
@@ -61,8 +75,10 @@ static const char *format_time(double nanoseconds, char buffer[PAV_NUMBER_TEXT])
     return pav_number_format(&value, "ns", buffer);
 }
 
-static char *explain(const struct change *change, const char *run)
+static char *explain(const struct change *change, const struct past_run *first)
 {
+    g_autofree char *run = first->date ? g_strdup_printf("%s (%.10s)", first->name, first->date)
+                                       : g_strdup(first->name);
     char before[PAV_NUMBER_TEXT], after[PAV_NUMBER_TEXT];
     format_time(change->before, before);
     format_time(change->after, after);
@@ -81,24 +97,29 @@ static void report(struct pav_instance *self, const struct change *change)
         [CHANGE_SLOWER] = "slower", [CHANGE_APPEARED] = "appeared", [CHANGE_VANISHED] = "vanished"};
     const struct regression *regression = self->state;
     const struct past_run *run = history_run(&regression->history, change->run);
+    bool has_noise = change->kind == CHANGE_SLOWER && !isnan(change->noise);
     struct pav_detail details[] = {
         {"kind", NULL, pav_text(kinds[change->kind])},
         {"step", NULL, pav_text(change->step->message)},
         {"path", NULL, pav_text(change->step->path)},
         {"run", NULL, pav_text(run->name)},
         {"run_number", NULL, pav_int(run->number)},
+        {"run_date", NULL, pav_text(run->date)},
         {"before", "ns", pav_int(llround(change->before))},
         {"after", "ns", pav_int(llround(change->after))},
-        {"noise", "%", pav_float(round(1000 * change->noise) / 10)},
+        {"noise", "%", has_noise ? pav_float(round(1000 * change->noise) / 10) : pav_none()},
     };
-    g_autofree char *message = explain(change, run->name);
+    g_autofree char *message = explain(change, run);
     struct pav_finding finding = {
         .size = sizeof finding,
         .time = run->time,
+        .event = regression->event,
+        .field = regression->field,
+        .unit = "ns",
+        .value = pav_int(llround(change->after)),
         .message = message,
         .details = details,
-        .n_details =
-            G_N_ELEMENTS(details) - (change->kind != CHANGE_SLOWER || isnan(change->noise)),
+        .n_details = G_N_ELEMENTS(details),
     };
     self->host->report(self, NULL, 0, &finding);
 }
@@ -134,7 +155,7 @@ static int32_t regression_finish(struct pav_instance *self)
                 "messages into extras",
                 regression->history.steps->len);
     if (regression->history.runs->len == 1)
-        pictures_waterfall(self, regression->bars, pav_option_int(self, "waterfall"));
+        pictures_waterfall(self, regression->bars, pav_option_int(self, "max-bars"));
     else if (regression->history.runs->len > 1)
         compare_runs(self, &regression->history);
     return PAV_OK;
@@ -166,7 +187,7 @@ const struct pav_plugin *pav_plugin_entry(void)
                    .help = "Report only what began in this many of the latest runs; 0 for all"),
         PAV_OPTION(.name = "structure", .type = PAV_OPTION_BOOL, .fallback = "true",
                    .help = "Report steps that appeared or vanished"),
-        PAV_OPTION(.name = "waterfall", .type = PAV_OPTION_INT, .fallback = "60", .minimum = "0",
+        PAV_OPTION(.name = "max-bars", .type = PAV_OPTION_INT, .fallback = "60", .minimum = "0",
                    .maximum = "2000", .help = "How many of a single run's longest spans to draw"),
         {0},
     };
@@ -179,6 +200,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .options = options,
         .state_size = sizeof(struct regression),
         .create = regression_create,
+        .bind = regression_bind,
         .consume = regression_consume,
         .finish = regression_finish,
         .destroy = regression_destroy,

@@ -124,6 +124,22 @@ static void test_two_runs_are_enough_for_a_large_slowdown(void)
     g_assert_cmpstr(verdict(1, 2, EFFECTS({0})), ==, "");
 }
 
+static void test_a_finding_says_when_and_how_much(void)
+{
+    write_history(1, N_RUNS, EFFECTS({COMPILE, 20, NEVER, 2}, {LINK, 25, NEVER, 0}));
+    const struct outcome *outcome = run_pavcore("-r", "span isAnomaly regression", "-i", "runs");
+    JsonObject *slower = finding_at(outcome, 0), *vanished = finding_at(outcome, 1);
+    g_assert_cmpfloat(double_at(slower, "time"), ==, 20 * 86400);
+    g_assert_cmpstr(text_at(slower, "details", "run_date"), ==, "2023-12-04T22:13:20Z");
+    g_assert_cmpstr(text_at(slower, "event"), ==, "span");
+    g_assert_cmpstr(text_at(slower, "field"), ==, "duration");
+    g_assert_cmpfloat_with_epsilon(double_at(slower, "value"), 24e9, 1e9);
+    assert_contains(outcome->out, "since runs/20.json (2023-12-04)");
+    g_assert_cmpint(int_at(vanished, "value"), ==, 0);
+    g_assert_false(
+        json_object_has_member(json_object_get_object_member(vanished, "details"), "noise"));
+}
+
 static void test_old_changes_need_not_fail_the_gate(void)
 {
     write_history(1, N_RUNS, EFFECTS({COMPILE, 20, NEVER, 2}));
@@ -164,6 +180,7 @@ int main(int argc, char **argv)
     add_test("/regression/kinds-of-change", test_kinds_of_change);
     add_test("/regression/two-runs-are-enough-for-a-large-slowdown",
              test_two_runs_are_enough_for_a_large_slowdown);
+    add_test("/regression/a-finding-says-when-and-how-much", test_a_finding_says_when_and_how_much);
     add_test("/regression/old-changes-need-not-fail-the-gate",
              test_old_changes_need_not_fail_the_gate);
     add_test("/regression/pictures", test_pictures);

@@ -3,7 +3,7 @@
 #include "log.h"
 #include "unpack.h"
 
-#include "common/dotnet/spool.h"
+#include "common/parse/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +48,8 @@ static int32_t refuse_etlx(struct pav_instance *self, const char *name)
 /* A descriptor of the plain file, or -1 with the reason given. */
 static int open_plain(struct pav_instance *self, const struct pav_file *file)
 {
-    int fd = file->regular ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : dotnet_spool_file(self, file);
+    int fd =
+        file->regular ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : spool_file(self, file, UINT64_MAX);
     if (fd < 0 && file->regular)
         pav_fail(self, "%s: %s", file->name, g_strerror(errno));
     if (fd < 0 || !unpack_recognises(file))

@@ -2,7 +2,7 @@
 
 #include "buffers.h"
 
-#include "common/dotnet/spool.h"
+#include "common/parse/spool.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -102,7 +102,7 @@ int unpack_etl(struct pav_instance *self, const struct pav_file *file, int fd)
     struct extraction job = {self, file->name, open_archive(file, fd), room};
     int unpacked = -1;
     if (seek_etl(job.archive, file))
-        unpacked = dotnet_spool(self, file->name, extract, &job);
+        unpacked = spool_copy(self, file->name, extract, &job);
     else
         pav_fail(self, "%s: the archive holds no .etl file", file->name);
     archive_read_free(job.archive);

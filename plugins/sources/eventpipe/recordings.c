@@ -2,7 +2,7 @@
 
 #include "trace.h"
 
-#include "common/dotnet/spool.h"
+#include "common/parse/spool.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -107,7 +107,7 @@ static int32_t scan(struct pav_instance *self, const struct recording *recording
 static int32_t survey(struct recordings *recordings, struct recording *recording)
 {
     if (recording->fd < 0)
-        recording->fd = dotnet_spool_file(recordings->self, recording->file);
+        recording->fd = spool_file(recordings->self, recording->file, UINT64_MAX);
     if (recording->fd < 0)
         return PAV_ERROR;
     return scan(recordings->self, recording,

@@ -7,7 +7,7 @@ static char *read_span(const struct json_item *item, struct span *span)
 {
     const struct pav_value *message = json_item_value(item, "msg");
     if (message->kind != PAV_TEXT)
-        return g_strdup_printf("the span %s has no \"msg\"", item->key);
+        return g_strdup_printf("the span %s has no text in \"msg\"", item->key);
     *span = (struct span){.id = item->key,
                           .message = message->as.text,
                           .extras = {json_item_member(item, "extra")},
@@ -16,8 +16,10 @@ static char *read_span(const struct json_item *item, struct span *span)
     const char *problem = NULL;
     if (!run_read_time(json_item_member(item, "tstart"), PAV_SECOND, &span->start))
         problem = "has no number of seconds in \"tstart\"";
-    else if (!run_read_time(json_item_member(item, "tend"), PAV_SECOND, &span->end))
+    else if (json_item_value(item, "tend")->kind == PAV_NONE)
         problem = "never ended: its \"tend\" is null or missing; end every span before the dump";
+    else if (!run_read_time(json_item_member(item, "tend"), PAV_SECOND, &span->end))
+        problem = "has no number of seconds in \"tend\"";
     /* The wall clock can step back. */
     span->end = MAX(span->end, span->start);
     return problem ? g_strdup_printf("the span \"%s\" (%s) %s", span->message, span->id, problem)

@@ -3,7 +3,7 @@
 #include "common/parse/number.h"
 
 enum { MAX_EXTRAS = 256 };
-enum { MSG, PATH, DURATION, SELF, DEPTH, RUN, RUN_NUMBER, PID, TID, N_OWN_FIELDS };
+enum { MSG, PATH, DURATION, SELF, DEPTH, RUN, RUN_NUMBER, RUN_DATE, PID, TID, N_OWN_FIELDS };
 
 static const struct pav_field own_fields[N_OWN_FIELDS] = {
     [MSG] = PAV_FIELD(.name = "msg", .kind = PAV_TEXT, .help = "The step's message"),
@@ -17,6 +17,8 @@ static const struct pav_field own_fields[N_OWN_FIELDS] = {
     [RUN] = PAV_FIELD(.name = "run", .kind = PAV_TEXT, .help = "The file"),
     [RUN_NUMBER] = PAV_FIELD(.name = "run_number", .kind = PAV_INT,
                              .help = "From 1, in the order of the baselines"),
+    [RUN_DATE] = PAV_FIELD(.name = "run_date", .kind = PAV_TEXT,
+                           .help = "The baseline, as 2024-03-01T12:00:00Z"),
     [PID] = PAV_FIELD(.name = "pid", .kind = PAV_INT, .role = PAV_ROLE_PID,
                       .help = "In a Chrome trace"),
     [TID] = PAV_FIELD(.name = "tid", .kind = PAV_INT, .role = PAV_ROLE_TID,
@@ -120,11 +122,21 @@ static void fill_extras(const struct span_event *event, const struct json_item *
     }
 }
 
+/* NULL for a Chrome trace. */
+static char *date_of(const struct run *run)
+{
+    if (run->baseline == 0)
+        return NULL;
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(run->baseline / PAV_SECOND);
+    return g_date_time_format_iso8601(date);
+}
+
 int32_t span_event_emit(const struct span_event *event, const struct run *run, const char *name,
                         guint number, int64_t zero)
 {
     struct pav_writer *writer = pav_writer_new(event->self);
     g_autoptr(GString) path = g_string_new(NULL);
+    g_autofree char *date = date_of(run);
     struct pav_value values[N_OWN_FIELDS + MAX_EXTRAS];
     for (guint i = 0; i < run->in_order->len; i++) {
         const struct span *span = run->in_order->pdata[i];
@@ -136,6 +148,7 @@ int32_t span_event_emit(const struct span_event *event, const struct run *run, c
         values[DEPTH] = pav_int(span->depth);
         values[RUN] = pav_text(name);
         values[RUN_NUMBER] = pav_int(number);
+        values[RUN_DATE] = pav_text(date);
         values[PID] = span->pid;
         values[TID] = span->tid;
         memset(values + N_OWN_FIELDS, 0, event->extras->len * sizeof *values);

@@ -1,6 +1,6 @@
 plugins += {
   'name': 'spans',
-  'sources': files('chrome.c', 'dump.c', 'event.c', 'run.c', 'spans.c'),
+  'sources': files('chrome.c', 'dump.c', 'event.c', 'recording.c', 'run.c', 'spans.c'),
   'dependencies': [common_parse_json],
 }
 tests += {'name': 'spans', 'sources': files('test-spans.c'), 'plugins': ['spans']}

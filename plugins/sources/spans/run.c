@@ -5,6 +5,9 @@
 
 #include <pavcore/helpers.h>
 
+/* Each takes about 100 bytes once it is parsed, however few it took in the file. */
+enum { MAX_VALUES = 40000000 };
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 bool run_read_time(const struct json_item *item, int64_t unit, int64_t *time)
@@ -16,7 +19,7 @@ bool run_read_time(const struct json_item *item, int64_t unit, int64_t *time)
     bool read = item->value.kind == PAV_TEXT
                     ? number_parse_time(item->value.as.text, item->value.length, unit, time)
                     : number_parse_time(item->raw, item->raw_length, unit, time);
-    return read && *time<limit && * time> - limit;
+    return read && -limit < *time && *time < limit;
 }
 
 void run_path(const struct run *run, const struct span *span, GString *path)
@@ -102,11 +105,24 @@ static char *last_message(const char *text, size_t length)
     return quote ? g_strndup(quote + 1, strcspn(quote + 1, "\"")) : NULL;
 }
 
-char *run_read(struct run *run, struct json_tree *tree, char *text, size_t length)
+/* Each value but the first is announced by one of these signs. */
+static bool has_too_many_values(const char *text, size_t length)
+{
+    size_t count = 0;
+    for (size_t i = 0; length > MAX_VALUES && i < length; i++)
+        count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    return count > MAX_VALUES;
+}
+
+char *run_read(struct run *run, struct json_tree *tree, size_t length)
 {
     static const char BOM[] = "\xef\xbb\xbf";
-    *run = (struct run){.spans = g_array_new(FALSE, FALSE, sizeof(struct span)),
-                        .in_order = g_ptr_array_new()};
+    char *text = run->text;
+    if (has_too_many_values(text, length))
+        return g_strdup_printf("it has over %d million values; record fewer spans",
+                               MAX_VALUES / 1000000);
+    run->spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    run->in_order = g_ptr_array_new();
     if (g_str_has_prefix(text, BOM))
         memset(text, ' ', strlen(BOM));
     while (length > 0 && g_ascii_isspace(text[length - 1]))
@@ -133,6 +149,7 @@ char *run_read(struct run *run, struct json_tree *tree, char *text, size_t lengt
 
 void run_clear(struct run *run)
 {
+    g_clear_pointer(&run->text, g_free);
     g_clear_pointer(&run->spans, g_array_unref);
     g_clear_pointer(&run->in_order, g_ptr_array_unref);
 }

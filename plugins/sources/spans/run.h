@@ -20,17 +20,17 @@ struct span {
     int64_t self;
 };
 
-/* It points into the JSON that it was read from. */
 struct run {
+    char *text;       /* The JSON, which the spans point into. */
     int64_t baseline; /* Unix time; 0 for a Chrome trace, which has none. */
     GArray *spans;
     GPtrArray *in_order; /* By start, and parents first. */
     guint n_unpaired;    /* A Chrome trace's beginnings and ends that lack the other. */
 };
 
-/* Each returns NULL, or a problem to g_free. `text` has room for two more bytes, and is rewritten.
- */
-char *run_read(struct run *run, struct json_tree *tree, char *text, size_t length);
+/* Each returns NULL, or a problem to g_free. The first wants a run that has only its text, with
+ * room for two more bytes, and rewrites that. */
+char *run_read(struct run *run, struct json_tree *tree, size_t length);
 char *run_read_dump(struct run *run, const struct json_item *root);
 char *run_read_chrome(struct run *run, const struct json_item *events);
 void run_clear(struct run *run);

@@ -46,6 +46,8 @@ static void test_runs_come_in_the_order_of_their_baselines(void)
     const struct outcome *outcome = run_pavcore("-i", "runs", "-r", "span");
     g_assert_cmpstr(text_at(finding_at(outcome, 0), "fields", "run"), ==, "runs/b.json");
     g_assert_cmpfloat(double_at(finding_at(outcome, 1), "time"), ==, 100);
+    g_assert_cmpstr(text_at(finding_at(outcome, 1), "fields", "run_date"), ==,
+                    "2023-11-14T22:15:00Z");
 }
 
 static void test_a_bad_run_spoils_only_itself(void)
@@ -56,6 +58,10 @@ static void test_a_bad_run_spoils_only_itself(void)
         {DUMP(SPAN("a", "\"b\"", "Loop", "0", "1") SPAN("b", "\"a\"", "Loop", "0", "1"), "1"),
          "\"Loop\" (a) is its own ancestor"},
         {DUMP(SPAN("a", "null", "Open", "0", "null"), "1"), "\"Open\" (a) never ended"},
+        {DUMP(SPAN("a", "null", "Odd", "0", "NaN"), "1"), "has no number of seconds in \"tend\""},
+        {"```json\n" DUMP(SPAN("0a000000000040008000000000000001", "null", "Pasted", "0", "1"),
+                          "1"),
+         "damaged at byte 0"},
         {"{" SPAN("a", "null", "Last", "0", "1"), "its last span is \"Last\""},
         {"{\n    \"0a00", "truncated"},
     };
@@ -68,6 +74,28 @@ static void test_a_bad_run_spoils_only_itself(void)
         assert_status(outcome, 1);
         g_assert_cmpuint(count_findings(outcome), ==, 4);
     }
+}
+
+static void test_huge_input_is_refused_in_little_memory(void)
+{
+    const struct outcome *outcome =
+        run_capped("{ echo '{\"__meta__\": {}'; yes '        '; } | pavcore -i - -r span");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "standard input: it is over 512 MiB");
+
+    outcome = run_capped(
+        "{ echo '{\"traceEvents\": ['; yes 0,0,0,0,0, | head -n 8000001; } | pavcore -i - -r span");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "it has over 40 million values");
+}
+
+static void test_a_pipe_in_a_folder_is_not_waited_for(void)
+{
+    assert_status(run_shell("mkdir runs && mkfifo runs/a.json"), 0);
+    write_file("runs/b.json", PACK);
+    const struct outcome *outcome = run_pavcore("-i", "runs", "-r", "span");
+    assert_contains(outcome->err, "runs/a.json: it is not a regular file");
+    g_assert_cmpuint(count_findings(outcome), ==, 4);
 }
 
 static void test_chrome_trace(void)
@@ -117,6 +145,10 @@ int main(int argc, char **argv)
     add_test("/spans/runs-come-in-the-order-of-their-baselines",
              test_runs_come_in_the_order_of_their_baselines);
     add_test("/spans/a-bad-run-spoils-only-itself", test_a_bad_run_spoils_only_itself);
+    add_test("/spans/huge-input-is-refused-in-little-memory",
+             test_huge_input_is_refused_in_little_memory);
+    add_test("/spans/a-pipe-in-a-folder-is-not-waited-for",
+             test_a_pipe_in_a_folder_is_not_waited_for);
     add_test("/spans/chrome-trace", test_chrome_trace);
     add_test("/spans/command", test_command);
     return g_test_run();

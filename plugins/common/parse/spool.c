@@ -1,4 +1,4 @@
-#include "spool.h"
+#include "common/parse/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,8 +28,7 @@ static bool write_all(int fd, const char *data, size_t size)
     return true;
 }
 
-int dotnet_spool(struct pav_instance *self, const char *name, dotnet_spool_reader read,
-                 void *context)
+int spool_copy(struct pav_instance *self, const char *name, spool_reader read, void *context)
 {
     g_autofree char *buffer = g_malloc(CHUNK);
     int fd = open_nameless_file();
@@ -50,18 +49,23 @@ int dotnet_spool(struct pav_instance *self, const char *name, dotnet_spool_reade
 struct pipe_source {
     struct pav_instance *self;
     const struct pav_file *file;
+    uint64_t room;
 };
 
 static int64_t read_pipe(void *context, void *buffer, size_t capacity)
 {
-    const struct pipe_source *source = context;
-    int64_t size = source->self->host->read(source->self, source->file, buffer, capacity, -1);
+    struct pipe_source *source = context;
+    if (source->room == 0)
+        return 0;
+    int64_t size = source->self->host->read(source->self, source->file, buffer,
+                                            MIN(capacity, source->room), -1);
+    source->room -= MAX(size, 0);
     if (size >= 0 || size == -ECANCELED)
         return MAX(size, 0);
     return pav_fail(source->self, "%s: %s", source->file->name, g_strerror((int)-size));
 }
 
-int dotnet_spool_file(struct pav_instance *self, const struct pav_file *file)
+int spool_file(struct pav_instance *self, const struct pav_file *file, uint64_t limit)
 {
-    return dotnet_spool(self, file->name, read_pipe, &(struct pipe_source){self, file});
+    return spool_copy(self, file->name, read_pipe, &(struct pipe_source){self, file, limit});
 }

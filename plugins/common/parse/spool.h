@@ -5,9 +5,9 @@
 #include <pavcore/helpers.h>
 
 /* Fills the buffer as read(2) does. On failure it gives the reason to pav_fail and returns -1. */
-typedef int64_t (*dotnet_spool_reader)(void *context, void *buffer, size_t capacity);
+typedef int64_t (*spool_reader)(void *context, void *buffer, size_t capacity);
 
 /* Both return the copy's descriptor, or -1 with the reason given to pav_fail. */
-int dotnet_spool(struct pav_instance *self, const char *name, dotnet_spool_reader read,
-                 void *context);
-int dotnet_spool_file(struct pav_instance *self, const struct pav_file *file);
+int spool_copy(struct pav_instance *self, const char *name, spool_reader read, void *context);
+/* Copies no more than the first `limit` bytes. */
+int spool_file(struct pav_instance *self, const struct pav_file *file, uint64_t limit);
