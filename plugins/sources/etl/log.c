@@ -92,7 +92,7 @@ static bool survey_buffer(struct log *log, struct cursor records, uint64_t offse
     }
     if (entry.oldest < UINT64_MAX)
         g_array_append_val(log->index, entry);
-    pav_count(log->self->host->counter(log->self, "other-records"), n_others);
+    pav_count(log->self->host->counter(log->self, "omitted-records"), n_others);
     return !records.overrun;
 }
 

@@ -4,9 +4,10 @@ plugins += {
   'dependencies': [dotnet, libarchive],
 }
 
+workloads += {'name': 'write-etl', 'sources': files('builder.c', 'write-etl.c')}
 tests += {
   'name': 'etl',
-  'sources': files('test-etl.c', 'xpress.c'),
+  'sources': files('builder.c', 'test-etl.c', 'xpress.c'),
   'dependencies': [dotnet_expectations, libarchive],
   'plugins': ['etl', 'iid-spike'],
 }
