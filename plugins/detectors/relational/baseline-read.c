@@ -15,7 +15,9 @@ struct reader {
     struct routines *routines;
     GArray *numbers; /* Of uint32_t: the routine for each function of the file, from 1. */
     uint32_t n_contexts;
-    const char *damaged; /* The first member that was wrong. */
+    const char *damaged; /* The first member that was wrong, */
+    const char *array;   /* and the array and the number, from 1, of the element that has it. */
+    uint32_t element;
 };
 
 G_GNUC_PRINTF(2, 3) static bool refuse(GError **error, const char *format, ...)
@@ -124,7 +126,7 @@ static void read_context(struct reader *reader, const struct json_item *item)
     const struct json_item *element = read_array(reader, item, "spread", SPREAD_BUCKETS);
     for (; element; element = element->next)
         *bucket++ = count_in(reader, &element->value, "spread", MAX_COUNT);
-    element = read_array(reader, item, "links", CONTEXT_MAX_LINKS);
+    element = read_array(reader, item, "links", UINT32_MAX);
     for (; element; element = element->next)
         read_link(reader, element, context);
 }
@@ -145,8 +147,13 @@ static void read_each(struct reader *reader, const struct json_item *root, const
                       uint32_t maximum, void (*read)(struct reader *, const struct json_item *))
 {
     const struct json_item *item = read_array(reader, root, key, maximum);
-    for (; item && !reader->damaged; item = item->next)
+    for (uint32_t number = 1; item && !reader->damaged; item = item->next, number++) {
         read(reader, item);
+        if (reader->damaged) {
+            reader->array = key;
+            reader->element = number;
+        }
+    }
 }
 
 static void read_document(struct reader *reader, const struct json_item *root)
@@ -158,6 +165,8 @@ static void read_document(struct reader *reader, const struct json_item *root)
     baseline->zoomed = g_strdup(optional_text(root, "zoom"));
     baseline->census.events = read_count(reader, root, "events", MAX_COUNT);
     baseline->census.lost = read_count(reader, root, "lost", MAX_COUNT);
+    if (json_item_member(root, "sample_period"))
+        baseline->census.sample_period = read_count(reader, root, "sample_period", MAX_COUNT);
     read_each(reader, root, "functions", UINT32_MAX, read_function);
     read_each(reader, root, "contexts", TREE_MAX_CONTEXTS - 1, read_context);
     if (baseline->zoomed)
@@ -169,11 +178,11 @@ static bool check_heading(const struct json_item *root, GError **error)
     if (g_strcmp0(optional_text(root, "format"), BASELINE_FORMAT) != 0)
         return refuse(error, "it is not a baseline");
     const struct pav_value *version = json_item_value(root, "version");
-    if (!pav_is_number(version))
+    if (!pav_is_number(version) || !(pav_to_double(version) >= 1))
         return refuse(error, "it has no format version");
-    if (pav_to_double(version) != BASELINE_VERSION)
-        return refuse(error, "it has format version %g, and this pavcore reads version %d",
-                      pav_to_double(version), BASELINE_VERSION);
+    if (pav_to_double(version) > BASELINE_VERSION)
+        return refuse(error, "it has format version %g, which needs a later pavcore than this",
+                      pav_to_double(version));
     return true;
 }
 
@@ -199,7 +208,10 @@ struct baseline *baseline_parse(char *text, size_t length, struct routines *rout
     read_document(&reader, root);
     if (!reader.damaged)
         return reader.baseline;
-    refuse(error, "it is damaged: \"%s\" is missing or out of range", reader.damaged);
+    g_autofree char *place =
+        reader.array ? g_strdup_printf(" in number %u of its %s", reader.element, reader.array)
+                     : g_strdup("");
+    refuse(error, "it is damaged: \"%s\" is missing or out of range%s", reader.damaged, place);
     baseline_free(reader.baseline);
     return NULL;
 }

@@ -109,6 +109,8 @@ void baseline_write(GString *out, const struct census *census, const struct rout
     json_put_member(out, "program", pav_text(program));
     json_put_member(out, "events", pav_uint(census->events));
     json_put_member(out, "lost", pav_uint(census->lost));
+    if (census->sample_period > 0)
+        json_put_member(out, "sample_period", pav_uint(census->sample_period));
     put_functions(out, census, routines, numbers);
 
     start_array(out, "contexts");

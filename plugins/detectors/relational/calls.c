@@ -10,8 +10,8 @@
 /* On x86-64, the system call by which a return probe enters the kernel. */
 #define URETPROBE_SYSCALL "335"
 
-/* Every input has the thread in its first columns, and then fields of its own. */
-enum { COLUMN_PID = 1, COLUMN_TID, COLUMN_FIELDS };
+/* Every input has its value and the thread in its first columns, and then fields of its own. */
+enum { COLUMN_VALUE, COLUMN_PID, COLUMN_TID, COLUMN_FIELDS };
 /* What inputs deliver, besides the values of enum probe_kind. */
 enum { INPUT_SAMPLES = N_PROBE_KINDS, INPUT_SYSTEM_CALLS };
 
@@ -23,7 +23,7 @@ struct calls {
     GByteArray *inputs;   /* What each of them delivers. */
     uint64_t load_offset; /* Of the program, in the process that made the last call. */
     uint64_t *counted;
-    uint64_t *unplaced;
+    uint64_t *omitted;
 };
 
 static uint32_t add_input(struct calls *calls, struct pav_instance *self, uint8_t kind,
@@ -66,7 +66,7 @@ struct calls *calls_new(struct pav_instance *self, const struct calls_plan *plan
         .callees = probes.callees,
         .inputs = g_byte_array_new(),
         .counted = self->host->counter(self, "calls"),
-        .unplaced = self->host->counter(self, "unplaced-calls"),
+        .omitted = self->host->counter(self, "unplaced-calls"),
     };
     for (enum probe_kind kind = 0; kind < N_PROBE_KINDS; kind++) {
         request_probes(calls, self, kind, probes.lines[kind]);
@@ -107,7 +107,7 @@ static void take_entry(struct calls *calls, struct thread_id thread, const struc
         call.arguments[i] = field(batch, row, ENTRY_ARGUMENTS + i);
     calls->load_offset = call.ip - executable_entry(calls->plan.program, id)->function->address;
     bool placed = tracker_enter(calls->tracker, thread, batch->times[row], &call);
-    pav_count(placed ? calls->counted : calls->unplaced, 1);
+    pav_count(placed ? calls->counted : calls->omitted, 1);
 }
 
 static void take_sample(struct calls *calls, struct thread_id thread, int64_t time, uint64_t ip)
@@ -139,6 +139,7 @@ void calls_take(struct calls *calls, const struct pav_batch *batch, uint32_t row
         tracker_enter_kernel(calls->tracker, thread);
         return;
     default:
+        calls->census->sample_period = batch->columns[COLUMN_VALUE][row].as.u;
         take_sample(calls, thread, batch->times[row], field(batch, row, 0));
         return;
     }

@@ -37,6 +37,27 @@ void census_add(struct census *census, const struct census *more)
     census->lost += more->lost;
 }
 
+/* What rounding takes from one count goes to the next, so that many small ones keep their sum. */
+static void thin_count(uint64_t *samples, double factor, double *carry)
+{
+    double exact = (double)*samples * factor + *carry;
+    *samples = (uint64_t)exact;
+    *carry = exact - (double)*samples;
+}
+
+void census_thin_samples(struct census *census, uint64_t period)
+{
+    if (census->sample_period == 0 || census->sample_period >= period)
+        return;
+    double factor = (double)census->sample_period / (double)period;
+    double carry = 0;
+    for (uint32_t i = 0; i < tree_size(&census->tree); i++)
+        thin_count(&tree_at(&census->tree, i)->samples, factor, &carry);
+    for (uint32_t i = 0; i < census->unprobed->len; i++)
+        thin_count(census_unprobed(census, i), factor, &carry);
+    census->sample_period = period;
+}
+
 struct outcome_count *census_branch(struct census *census, uint32_t branch)
 {
     if (branch >= census->branches->len)

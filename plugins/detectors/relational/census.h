@@ -12,8 +12,9 @@ struct outcome_count {
 struct census {
     struct tree tree;
     GArray *branches; /* Of struct outcome_count, by the branch's number in this build. */
-    GArray
-        *unprobed; /* Of uint64_t, by routine: the samples that fell in it for lack of a probe. */
+    /* Of uint64_t, by routine: the samples that fell in it for lack of a probe. */
+    GArray *unprobed;
+    uint64_t sample_period; /* The nanoseconds of CPU time in a sample; 0 if there were none. */
     uint64_t events;
     uint64_t lost;
 };
@@ -22,6 +23,8 @@ void census_init(struct census *census);
 void census_clear(struct census *census);
 void census_reset(struct census *census);
 void census_add(struct census *census, const struct census *more);
+/* Thins out its samples to one for each `period`, if they are denser than that. */
+void census_thin_samples(struct census *census, uint64_t period);
 
 /* Each makes the count if it is not there. */
 struct outcome_count *census_branch(struct census *census, uint32_t branch);

@@ -219,8 +219,8 @@ static void report_branches(const struct study *study, const GArray *changes, un
     draft_report(&draft);
 }
 
-unsigned findings_report(const struct study *study, const struct question *question,
-                         const struct diagnosis *diagnosis)
+void findings_report(const struct study *study, const struct question *question,
+                     const struct diagnosis *diagnosis)
 {
     struct wording wording = {study, &diagnosis->comparison};
     unsigned count = 0;
@@ -231,16 +231,15 @@ unsigned findings_report(const struct study *study, const struct question *quest
         count++;
     }
     if (!study->zoom)
-        return count;
+        return;
 
     g_autoptr(GArray) changes =
         zoom_changes(study->zoom, question->runs[GOOD], question->runs[BAD]);
     if (changes->len > 0)
-        report_branches(study, changes, ++count);
+        report_branches(study, changes, count + 1);
     else
         pav_log(study->self, PAV_LOG_SUMMARY,
                 "no branch of %s changed its outcome; a decision that was compiled without a jump "
                 "cannot be seen",
                 study_name(study, study->zoom->routine));
-    return count;
 }

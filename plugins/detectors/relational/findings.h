@@ -3,6 +3,6 @@
 
 #include "study.h"
 
-/* Reports the causes or "more input", and then the branch that changed. Returns how many. */
-unsigned findings_report(const struct study *study, const struct question *question,
-                         const struct diagnosis *diagnosis);
+/* Reports the causes or "more input", and then the branch that changed. */
+void findings_report(const struct study *study, const struct question *question,
+                     const struct diagnosis *diagnosis);

@@ -64,6 +64,12 @@ tests += {
   'plugins': ['relational'],
 }
 tests += {
+  'name': 'relational-baseline',
+  'sources': files('test-baseline.c'),
+  'dependencies': [relational_analysis],
+  'plugins': ['relational'],
+}
+tests += {
   'name': 'relational',
   'sources': files('test-relational.c'),
   'plugins': ['relational', 'perf', 'table', 'latency', 'report'],

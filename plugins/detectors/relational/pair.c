@@ -32,6 +32,7 @@ struct pair {
     uint64_t following; /* The events since then. */
     int64_t last_loss;
     int64_t now;
+    uint64_t *omitted;
     uint64_t n_events;
     struct occurrence history[HISTORY];
 };
@@ -88,6 +89,7 @@ struct pair *pair_new(struct pav_instance *self, struct routines *routines, stru
     pair->event = add_context(routines, &census->tree, pair->reference, self->subject);
     pair->same_thread = pav_option_bool(self, "same-thread");
     pair->last_loss = INT64_MIN;
+    pair->omitted = self->host->counter(self, "omitted-references");
     pair->waiting = g_sequence_new(g_free);
     const char *stamp = pav_option_text(self, "reference-stamp");
     pair->stamped_at_start =
@@ -152,8 +154,11 @@ static uint64_t first_event_from(const struct pair *pair, double time)
 static void count_interval(struct pair *pair, const struct interval *interval)
 {
     uint64_t number = first_event_from(pair, interval->start);
-    if (interval->start <= (double)pair->last_loss || (number > 0 && number == oldest_event(pair)))
+    if (interval->start <= (double)pair->last_loss ||
+        (number > 0 && number == oldest_event(pair))) {
+        pav_count(pair->omitted, 1);
         return;
+    }
     uint64_t events = 0;
     for (; number < pair->n_events && (double)event_at(pair, number)->time <= interval->end;
          number++) {
@@ -195,6 +200,8 @@ static void take_interval(struct pair *pair, struct occurrence stamp, double dur
     else if (g_sequence_get_length(pair->waiting) < HISTORY)
         g_sequence_insert_sorted(pair->waiting, g_memdup2(&interval, sizeof interval), compare_ends,
                                  NULL);
+    else
+        pav_count(pair->omitted, 1);
 }
 
 static void close_instant(struct pair *pair)
@@ -229,6 +236,7 @@ void pair_take(struct pair *pair, const struct pav_batch *batch, uint32_t row)
 
 void pair_lose(struct pair *pair)
 {
+    pav_count(pair->omitted, pair->open);
     pair->open = false;
     pair->last_loss = pair->now;
 }

@@ -100,8 +100,10 @@ static int32_t save_baseline(const struct study *study, const char *path)
     return status;
 }
 
-static void compare_with_baseline(const struct study *study)
+static void compare_with_baseline(struct study *study)
 {
+    census_thin_samples(&study->baseline->census, study->census.sample_period);
+    census_thin_samples(&study->census, study->baseline->census.sample_period);
     struct question question = question_of(study);
     g_autoptr(Diagnosis) diagnosis = diagnose(&question);
     findings_report(study, &question, diagnosis);

@@ -28,8 +28,8 @@ static int32_t load_baseline(struct study *study)
     study->baseline = baseline_load(path, &study->routines, &error);
     if (!study->baseline)
         return pav_fail_option(self, "baseline",
-                               "%s: %s; make one from a good run with --set %s.save=%s", path,
-                               error->message, self->name, path);
+                               "%s: %s; make a baseline from a good run with --set %s.save=FILE",
+                               path, error->message, self->name);
     return PAV_OK;
 }
 

@@ -73,6 +73,19 @@ static void test_slower_calls(void)
                          "each call of flush takes about");
 }
 
+static void test_runs_may_be_sampled_at_different_rates(void)
+{
+    if (!need_root())
+        return;
+    const char *store = workload("store");
+    assert_status(run_pavcore(SAVE, "--set", "perf.frequency=997", "--", store, "slow"), 0);
+    assert_contains(read_file("good.json"), "\"sample_period\": 1003009,");
+    const struct outcome *outcome =
+        run_pavcore(COMPARE, "--set", "perf.frequency=9970", "--", store, "slow");
+    assert_status(outcome, 0);
+    assert_lacks(outcome->err, "each call of");
+}
+
 static void test_less_input(void)
 {
     if (!save_store())
@@ -206,6 +219,14 @@ static void test_recorded_spans(void)
     assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | span)", 2, 7);
 }
 
+static void test_pair_baseline_of_the_first_release(void)
+{
+    write_orders(200, 0);
+    const char *baseline =
+        format("relational.baseline=%s", source_path("tests/sdk/v1/baseline-pair.json"));
+    assert_relation(run_pavcore("-c", "pair.yaml", "--set", baseline), "R(gc | order)", 1, 4);
+}
+
 static void test_baseline_of_the_first_release(void)
 {
     if (!need_root())
@@ -229,9 +250,13 @@ int main(int argc, char **argv)
     add_test("/relational/return-instructions", test_return_instructions);
     add_test("/relational/two-builds", test_two_builds);
     add_test("/relational/slower-calls", test_slower_calls);
+    add_test("/relational/runs-may-be-sampled-at-different-rates",
+             test_runs_may_be_sampled_at_different_rates);
     add_test("/relational/less-input", test_less_input);
     add_test("/relational/budget", test_budget);
     add_test("/relational/refusals", test_refusals);
     add_test("/relational/baseline-of-the-first-release", test_baseline_of_the_first_release);
+    add_test("/relational/pair-baseline-of-the-first-release",
+             test_pair_baseline_of_the_first_release);
     return g_test_run();
 }
