@@ -42,7 +42,7 @@ foreach suite : tests
       ),
       args: ['--tap', '--keep-going'],
       protocol: 'tap',
-      timeout: 600,
+      timeout: 1800,
       is_parallel: suite.get('parallel', true),
     )
   endif

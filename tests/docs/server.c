@@ -60,8 +60,11 @@ PROBED static void handle_request(int number, int log)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "--wait") == 0)
+    if (argc > 1 && strcmp(argv[1], "--wait") == 0) {
+        puts("ready");
+        fflush(stdout);
         return getchar() != EOF;
+    }
     int log = open("/dev/null", O_WRONLY);
     for (int number = 0; number < N_REQUESTS; number++)
         handle_request(number, log);

@@ -1,9 +1,12 @@
-/* Runs the examples in the docs on stand-ins, and follows their links. An example that needs what a
- * test must not touch (the whole machine, a database, a fixed port) or cannot have (a .NET program
- * of that name) goes through --check instead. */
-#include "harness.h"
+/* Runs the examples in the docs, and follows their links. The programs and files that they mention
+ * are stand-ins, and their database is a real one on loopback. Only an example that would watch the
+ * whole machine goes through --check instead. */
+#include "actions/influx/tests/servers.h"
 
 #include <glob.h>
+#include <unistd.h>
+
+static const char *database_url;
 
 /* Goes on, so that one run shows every example that is wrong. */
 static void fail(const char *message)
@@ -37,48 +40,59 @@ static GPtrArray *find_all(const char *pattern, const char *text)
 
 static const struct outcome *run_example(const char *script)
 {
-    write_file("example.sh", script);
+    /* Under a name of its own, so that no other process can match. */
+    const char *app = format("MyApp%d", getpid());
+    write_file("example.sh", replace("MyApp", script, app));
     const struct outcome *outcome = run_shell(
-        format("export SOURCE=%s BUILD=%s ETL=%s INFLUX_URL=http://127.0.0.1:1 INFLUX_TOKEN=none "
+        format("export SOURCE=%s BUILD=%s ETL=%s APP=%s INFLUX_URL=%s INFLUX_TOKEN=none "
                "PATH=$PWD/bin:$PATH;"
-               "%s \"$(cat example.sh)\" && bash -e example.sh",
+               "%s \"$(cat example.sh)\" && bash -e -o pipefail example.sh",
                source_path(""), build_path(""), need_shared("data/public/etl/net.4.5.2.x64.etl.gz"),
-               source_path("tests/docs/stand-ins")));
+               app, database_url, source_path("tests/docs/stand-ins")));
     if (outcome->status != 0)
         fail(format("%s\nexit status %d:\n%s", script, outcome->status, outcome->err));
     return outcome;
+}
+
+/* Runs a command that attaches to `program`, which says "ready" and then waits for its input. */
+static const char *beside(const char *program, const char *line)
+{
+    return format("coproc { exec %s; }; trap \"kill $!\" EXIT; read -r <&\"${COPROC[0]}\"\n"
+                  "%s --duration 1s",
+                  program, line);
 }
 
 static const struct outcome *run_command(const char *line)
 {
     line = replace("\\bsudo | +# .*", line, "");
     line = replace("tail -f", line, "cat");
-    bool replays = matches(" (-i|--tracepath) ", line);
-    if (replays)
+    if (matches(" (-i|--tracepath) ", line))
         line = replace("(-p|--processname) MyApp", line, "");
-    if (matches("--processname MyApp$", line))
-        line = "pavcore -c dotnet --check";
-    if (matches(" -a\\b|MyApp|listen=", line))
-        line = format("%s --check",
-                      replace(" -a\\b| (-p|--processname) MyApp| -- dotnet .*", line, ""));
-    if (!replays && matches(" -p \\w+", line))
-        line = format("sleep 1 | ./server --wait & %s", replace(" -p \\w+", line, " -p $!"));
-    return run_example(line);
+    else if (matches("(-p|--processname) MyApp", line))
+        line = beside("dotnet MyApp.dll 1 1 cache wait", line);
+    else if (matches(" -p \\w+", line))
+        line = beside("./server --wait", replace(" -p \\w+", line, " -p $!"));
+    else if (matches("listen=8086", line))
+        line = format("%s --duration 100ms", replace("8086", line, format("%d", reserve_port())));
+    line = replace("-- dotnet MyApp.dll", line, "\\0 1 1 cache");
+    return run_example(replace(" -a$", line, " --check"));
 }
 
-static void check_pipeline(const char *yaml)
+static void run_pipeline(const char *yaml)
 {
     /* The examples leave out the metric that they speak of, and this machine may lack a device. */
     bool lacks_metric = strstr(yaml, "gpu") && !strstr(yaml, "plugin: exec");
-    write_file("example.yaml", replace(", cache-misses", yaml, ""));
-    run_example(format("pavcore %s -c example.yaml --check -- ./server",
-                       lacks_metric ? "-c gpu.yaml" : ""));
+    yaml = replace(", cache-misses", yaml, "");
+    write_file("example.yaml", replace("https?://[\\w.]+:8086", yaml, database_url));
+    run_example(
+        format("pavcore %s -c example.yaml -- ./server", lacks_metric ? "-c gpu.yaml" : ""));
 }
 
-static void check_rule(const char *rule)
+static void run_rule(const char *rule)
 {
     g_autofree char *quoted = g_shell_quote(rule);
-    run_example(format("pavcore -c gpu.yaml -r %s --check -- ./server", quoted));
+    run_command(format("pavcore -c gpu.yaml -r %s -- %s", quoted,
+                       g_str_has_prefix(rule, "GC/") ? "dotnet MyApp.dll" : "./server"));
 }
 
 static void check_links(const char *path, const char *text)
@@ -103,14 +117,17 @@ static void check_page(const char *path)
         run_example(scripts->pdata[i]);
     g_autoptr(GPtrArray) pipelines = find_all("^```yaml\\n((?s).*?)^```", text);
     for (guint i = 0; i < pipelines->len; i++)
-        check_pipeline(pipelines->pdata[i]);
+        run_pipeline(pipelines->pdata[i]);
     g_autoptr(GPtrArray) rules = find_all(
         "^    ((?!pavcore|sudo|SUBJECT)[A-Za-z][\\w/:.]*(\\(.*\\))? (>|<|isAnomaly) .*)$", text);
     for (guint i = 0; i < rules->len; i++)
-        check_rule(rules->pdata[i]);
+        run_rule(rules->pdata[i]);
 
-    g_autoptr(GPtrArray) commands =
-        find_all("^    (?:\\$ )?((?:sudo |.* \\| )?pavcore -.*)$", text);
+    /* With a line before it that sets a variable, and those that continue it. */
+    g_autoptr(GPtrArray) commands = find_all(
+        "^    (?:\\$ )?((?:(?:\\w+=|rsync ).*\\n +)?(?:sudo |.* \\| )?(?:pavcore -|perf record )"
+        "(?:.*[\\\\|]\\n)*.*)$",
+        text);
     for (guint i = 0; i < commands->len; i++) {
         const struct outcome *outcome = run_command(commands->pdata[i]);
         if (g_str_has_suffix(path, "cookbook.md") && strstr(outcome->err, " 0 found"))
@@ -121,8 +138,12 @@ static void check_page(const char *path)
 static void check_pages(const char *pattern)
 {
     if (!need_root() || !need_program("perf") || !need_program("trace-cmd") ||
-        !need_shared("data/public/etl"))
+        !need_program("dotnet") || !need_shared("data/public/etl"))
         return;
+    const struct server *database = start_victoria_metrics();
+    if (!database)
+        return;
+    database_url = database->url;
     glob_t pages;
     g_assert_cmpint(glob(source_path(pattern), 0, NULL, &pages), ==, 0);
     for (size_t i = 0; i < pages.gl_pathc; i++)

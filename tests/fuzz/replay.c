@@ -1,11 +1,8 @@
-/* Stands in for libFuzzer: gives the target each file, and then that file cut short. */
+/* Stands in for libFuzzer: gives the target each file, whole and then cut short at every byte. */
 #include "targets.h"
 
 #include <glib.h>
 #include <stdio.h>
-
-/* A file is cut at every byte up to this size, and at as many places if it is larger. */
-enum { CUTS = 128 };
 
 static void replay(const char *path)
 {
@@ -13,12 +10,10 @@ static void replay(const char *path)
     size_t size;
     if (!g_file_get_contents(path, &bytes, &size, NULL))
         g_error("cannot read %s", path);
-    for (size_t step = size / CUTS + 1;; size -= step) {
+    do {
         fprintf(stderr, "== %zu bytes of %s\n", size, path);
         LLVMFuzzerTestOneInput((const uint8_t *)bytes, size);
-        if (size < step)
-            break;
-    }
+    } while (size-- > 0);
 }
 
 int main(int argc, char **argv)
