@@ -1,4 +1,8 @@
-plugins += {'name': 'json', 'sources': files('json.c'), 'dependencies': [common_output]}
+plugins += {
+  'name': 'json',
+  'sources': files('json.c', 'records.c'),
+  'dependencies': [common_output],
+}
 tests += {
   'name': 'json',
   'sources': files('test-json.c'),

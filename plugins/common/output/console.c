@@ -21,14 +21,14 @@ int32_t console_start(struct pav_instance *self)
     if (output_file_open(&console->file, self, "-", true) != PAV_OK)
         return PAV_ERROR;
     console->page = page_for(console->file.text, console->file.fd);
-    console->last_counts = pav_now();
+    console->now = console->last_counts = pav_now();
     return PAV_OK;
 }
 
 bool console_admit(struct console *console, const struct pav_finding *finding,
                    const struct pav_frames *stack)
 {
-    bool admitted = !console->repeats || repeats_admit(console->repeats, finding, stack, pav_now());
+    bool admitted = !console->repeats || repeats_admit(console->repeats, finding, stack, console->now);
     pav_count(admitted ? console->printed : console->suppressed, 1);
     return admitted;
 }
@@ -50,9 +50,9 @@ static void put_counts(struct console *console)
 {
     struct page *page = &console->page;
     size_t length = page->text->len;
-    console->last_counts = pav_now();
+    console->last_counts = console->now;
     if (console->repeats)
-        repeats_put_counts(console->repeats, page, console->last_counts);
+        repeats_put_counts(console->repeats, page, console->now);
     if (console->overflowed > 0) {
         page_printf(page, PAGE_STRONG, "… %" PRIu64 " more", console->overflowed);
         page_put(page, PAGE_FAINT, " came faster than they could be printed");
@@ -77,7 +77,8 @@ int32_t console_table(struct pav_instance *self, const struct pav_table *table)
 int32_t console_tick(struct pav_instance *self)
 {
     struct console *console = self->state;
-    if (pav_now() - console->last_counts >= console->interval)
+    console->now = pav_now();
+    if (console->now - console->last_counts >= console->interval)
         put_counts(console);
     return output_file_flush(&console->file);
 }

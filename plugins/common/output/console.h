@@ -10,6 +10,7 @@ struct console {
     struct page page;
     struct repeats *repeats; /* NULL if every finding is printed. */
     int64_t interval;
+    int64_t now; /* As of the last tick: reading the clock costs as much as judging a finding. */
     int64_t last_counts;
     uint64_t overflowed;
     uint64_t *printed;

@@ -4,34 +4,11 @@
 #include <math.h>
 #include <pavcore/helpers.h>
 
-/* Makes the string longer, and returns the new part. The pieces of JSON are so short that a call to
- * GLib for each would take most of the time. */
-static inline char *extend(GString *out, size_t size)
-{
-    size_t start = out->len;
-    if (G_LIKELY(size < out->allocated_len - start))
-        out->str[out->len += size] = '\0';
-    else
-        g_string_set_size(out, start + size);
-    return out->str + start;
-}
-
-static inline void put_bytes(GString *out, const char *bytes, size_t size)
-{
-    memcpy(extend(out, size), bytes, size);
-}
-
-void json_put_next(GString *out)
-{
-    if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
-        put_bytes(out, ", ", 2);
-}
-
 void json_put_key(GString *out, const char *key)
 {
     json_put_next(out);
     json_put_text(out, key);
-    put_bytes(out, ": ", 2);
+    json_put_syntax(out, ": ");
 }
 
 static bool is_plain(char c)
@@ -102,7 +79,7 @@ static bool copy_plain(char *to, const char *text, size_t length)
 void json_put_text_len(GString *out, const char *text, size_t length)
 {
     size_t start = out->len;
-    char *quoted = extend(out, length + 2);
+    char *quoted = json_extend(out, length + 2);
     quoted[0] = quoted[length + 1] = '"';
     if (!copy_plain(quoted + 1, text, length))
         put_escaped(g_string_truncate(out, start), text, length);
@@ -119,12 +96,20 @@ void json_put_text(GString *out, const char *text)
 /* Pads with zeros to `width`. Several times as fast as printf. */
 static void put_digits(GString *out, uint64_t number, int width)
 {
-    char digits[32];
-    char *end = digits + sizeof digits;
-    char *start = end;
-    for (; number > 0 || end - start < width; number /= 10)
-        *--start = (char)('0' + number % 10);
-    put_bytes(out, start, end - start);
+    enum { MOST_DIGITS = 20 };
+    int length = 1;
+    for (uint64_t power = 10; length < MOST_DIGITS && number >= power; power *= 10)
+        length++;
+    length = MAX(length, width);
+    char *digits = json_extend(out, length);
+    /* In pairs, since each division has to wait for the one before it. */
+    for (; length >= 2; number /= 100) {
+        unsigned pair = number % 100;
+        digits[--length] = (char)('0' + pair % 10);
+        digits[--length] = (char)('0' + pair / 10);
+    }
+    if (length > 0)
+        digits[0] = (char)('0' + number);
 }
 
 /* Returns the magnitude. */

@@ -4,9 +4,38 @@
 
 #include <glib.h>
 #include <pavcore/plugin.h>
+#include <string.h>
+
+/* Makes the string longer, and returns the new part. The pieces of JSON are so short that a call to
+ * GLib for each would take most of the time. */
+static inline char *json_extend(GString *out, size_t size)
+{
+    size_t start = out->len;
+    if (G_LIKELY(size < out->allocated_len - start))
+        out->str[out->len += size] = '\0';
+    else
+        g_string_set_size(out, start + size);
+    return out->str + start;
+}
+
+/* These two append what is JSON already. */
+static inline void json_put_bytes(GString *out, const char *bytes, size_t size)
+{
+    memcpy(json_extend(out, size), bytes, size);
+}
+
+static inline void json_put_syntax(GString *out, const char *syntax)
+{
+    json_put_bytes(out, syntax, strlen(syntax));
+}
 
 /* Starts an element of an array. */
-void json_put_next(GString *out);
+static inline void json_put_next(GString *out)
+{
+    if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
+        json_put_syntax(out, ", ");
+}
+
 /* Starts a member of an object. */
 void json_put_key(GString *out, const char *key);
 
