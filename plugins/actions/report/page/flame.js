@@ -1,5 +1,6 @@
 // Lays out flame graphs, merged or in time order, and draws them with the root at the top.
-import { hideTip, html, percent, showTip } from "pavcore/dom.js";
+import { placeOf } from "pavcore/brush.js";
+import { hideTip, html, percent, showTip, svg } from "pavcore/dom.js";
 import { OFF_CPU } from "pavcore/recording.js";
 
 /**
@@ -15,8 +16,8 @@ import { OFF_CPU } from "pavcore/recording.js";
  */
 
 const COLUMNS = 800; // Nothing narrower than one of these is drawn.
-const MOST_BOXES = 800;
-const LEAST_LABELLED = 0.02;
+const LEAST_NAMED = 0.02; // Of the width.
+const MOST_NAMED = 800;
 const SHADES = 4;
 const MOSTLY = 0.9;
 const ROW_HEIGHT = 19;
@@ -54,18 +55,18 @@ export function mergedBoxes(tree, { total, waiting }, zoom) {
  * Thread after thread, each in time order, with only neighbours merged. Samples that are narrower
  * than a column are represented by the one that crosses into the next.
  * @param {import("pavcore/recording.js").Recording} recording
- * @param {import("pavcore/recording.js").Selection} selection
+ * @param {import("pavcore/recording.js").Query} query
  * @param {number} total
  */
-export function orderedBoxes(recording, { samples, weights }, total) {
+export function orderedBoxes(recording, query, total) {
     const { tree, nodes, kinds, starts, ends } = recording;
     /** @type {Box[]} */
     const boxes = [];
     /** @type {Box[]} */
     let open = [];
     let [done, drawn, latest] = [0, 0, 0];
-    samples.forEach((i, n) => {
-        done += weights[n];
+    recording.each(query, (i, amount) => {
+        done += amount;
         const weight = done - drawn;
         if (weight * COLUMNS < total) return;
         if (starts[i] < latest) open = open.slice(0, 1); // The next thread has begun.
@@ -96,6 +97,18 @@ function shadeOf(name) {
     return `shade-${hash % SHADES}`;
 }
 
+/**
+ * @param {Box} box
+ * @param {number} place
+ */
+function spans({ left, width }, place) {
+    return place >= left && place < left + width;
+}
+
+/**
+ * Only the boxes that have room for a name are buttons. A browser takes too long over thousands of
+ * elements, so the rest are one drawing, and get a button when the keyboard reaches them.
+ */
 export class Flame {
     /**
      * @param {CallTree} tree
@@ -105,8 +118,12 @@ export class Flame {
     constructor(tree, describe, zoom) {
         this.tree = tree;
         this.describe = describe;
+        /** @type {Box[]} row after row */
+        this.boxes = [];
         /** @type {Map<EventTarget | null, Box>} */
-        this.boxes = new Map();
+        this.buttons = new Map();
+        /** @type {boolean[] | null} */
+        this.matches = null;
         this.element = html("div", {
             id: "flame",
             role: "group",
@@ -125,36 +142,77 @@ export class Flame {
      * @param {boolean[] | null} matches for each function, whether the search found it
      */
     draw(boxes, matches) {
-        const focused = this.boxes.get(document.activeElement)?.node;
-        const widest = [...boxes].sort((a, b) => b.width - a.width || a.depth - b.depth);
-        const shown = widest.slice(0, MOST_BOXES)
-            .sort((a, b) => a.depth - b.depth || a.left - b.left);
-        const buttons = shown.map(box => this.#button(box, matches));
-        this.boxes = new Map(buttons.map((button, i) => [button, shown[i]]));
-        this.element.style.height = `${((shown.at(-1)?.depth ?? 0) + 1) * ROW_HEIGHT}px`;
-        this.element.replaceChildren(...buttons);
-        if (buttons.length === 0)
-            this.element.append(html("span", { class: "muted" }, "Nothing was sampled here."));
-        buttons[0]?.removeAttribute("tabindex");
-        if (focused !== undefined)
-            (buttons[shown.findIndex(box => box.node === focused)] ?? buttons[0])?.focus();
+        const focused = this.buttons.get(document.activeElement)?.node;
+        this.boxes = boxes.sort((a, b) => a.depth - b.depth || a.left - b.left);
+        this.matches = matches;
+        this.buttons.clear();
+        const rows = (boxes.at(-1)?.depth ?? 0) + 1;
+        const named = new Set(boxes.filter(box => box.width >= LEAST_NAMED)
+            .sort((a, b) => b.width - a.width).slice(0, MOST_NAMED));
+
+        this.element.style.height = `${rows * ROW_HEIGHT}px`;
+        this.element.replaceChildren(boxes.length > 0
+            ? this.#drawingOf(boxes.filter(box => !named.has(box)), rows)
+            : html("span", { class: "muted" }, "Nothing was sampled here."));
+        for (const box of boxes) if (named.has(box)) this.#addButton(box);
+        if (focused !== undefined && boxes.length > 0)
+            this.#buttonOf(boxes.find(box => box.node === focused) ?? boxes[0]).focus();
         hideTip();
     }
 
+    /** @param {Box} box */
+    #classOf({ node, weight, waiting }) {
+        const { name, kind } = this.tree.code(node);
+        const found = this.matches && (this.matches[this.tree.codes[node]] ? "match" : "faded");
+        return [shadeOf(name), kind, waiting > MOSTLY * weight && "waiting", found,
+            node === 0 && "root"].filter(Boolean).join(" ");
+    }
+
     /**
-     * @param {Box} box
-     * @param {boolean[] | null} matches
+     * One path for each colour.
+     * @param {Box[]} boxes
+     * @param {number} rows
      */
-    #button({ node, depth, left, width, weight, waiting }, matches) {
-        const { name, kind = "" } = this.tree.code(node);
-        const found = matches && (matches[this.tree.codes[node]] ? "match" : "faded");
-        const waited = waiting > MOSTLY * weight ? "waiting" : "";
-        return html("button", {
-            class: [shadeOf(name), kind, waited, found, node === 0 && "root"]
-                .filter(Boolean).join(" "),
+    #drawingOf(boxes, rows) {
+        const gap = 0.7;
+        /** @type {Map<string, string>} */
+        const outlines = new Map();
+        for (const box of boxes) {
+            const [left, width] = [box.left * COLUMNS, box.width * COLUMNS - gap];
+            const kind = this.#classOf(box);
+            outlines.set(kind, `${outlines.get(kind) ?? ""}M${left.toFixed(1)} ` +
+                `${box.depth * ROW_HEIGHT}v${ROW_HEIGHT - 1}h${width.toFixed(1)}v${1 - ROW_HEIGHT}z`);
+        }
+        const viewBox = `0 0 ${COLUMNS} ${rows * ROW_HEIGHT}`;
+        const drawing = svg("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });
+        drawing.append(...[...outlines].map(([kind, d]) => svg("path", { class: kind, d })));
+        return drawing;
+    }
+
+    /** @param {Box} box */
+    #addButton(box) {
+        const { node, depth, left, width } = box;
+        const button = html("button", {
+            class: this.#classOf(box),
             style: `left:${percent(left)};width:${percent(width)};top:${depth * ROW_HEIGHT}px`,
-            tabindex: -1,
-        }, width >= LEAST_LABELLED && name);
+            tabindex: depth > 0 ? -1 : 0,
+        }, width >= LEAST_NAMED && this.tree.code(node).name);
+        this.buttons.set(button, box);
+        return this.element.appendChild(button);
+    }
+
+    /** @param {Box} box */
+    #buttonOf(box) {
+        const button = [...this.buttons].find(([, other]) => other === box)?.[0];
+        return button instanceof HTMLElement ? button : this.#addButton(box);
+    }
+
+    /** @param {MouseEvent} pointer */
+    #boxUnder(pointer) {
+        const { top } = this.element.getBoundingClientRect();
+        const depth = Math.floor((pointer.clientY - top) / ROW_HEIGHT);
+        const place = placeOf(this.element, pointer);
+        return this.boxes.find(box => box.depth === depth && spans(box, place));
     }
 
     /**
@@ -163,7 +221,8 @@ export class Flame {
      * @param {(box: Box) => Result} action
      */
     #withBox(event, action) {
-        const box = this.boxes.get(event.target);
+        const box = this.buttons.get(event.target) ??
+            (event instanceof MouseEvent ? this.#boxUnder(event) : undefined);
         return box && action(box);
     }
 
@@ -173,21 +232,21 @@ export class Flame {
      * @param {Box} from
      */
     #move(event, from) {
-        const all = [...this.boxes];
-        const at = all.findIndex(([, box]) => box === from);
+        const { boxes } = this;
         /** @type {(outer: Box, inner: Box) => boolean} */
-        const holds = (outer, inner) => inner.depth === outer.depth + 1 &&
-            Math.abs(inner.left + inner.width / 2 - outer.left - outer.width / 2) < outer.width / 2;
+        const holds = (outer, inner) =>
+            inner.depth === outer.depth + 1 && spans(outer, inner.left + inner.width / 2);
         const target = {
-            ArrowLeft: all[at - 1],
-            ArrowRight: all[at + 1],
-            ArrowUp: all.find(([, box]) => holds(box, from)),
-            ArrowDown: all.find(([, box]) => holds(from, box)),
-        }[event.key]?.[0];
-        if (!(target instanceof HTMLElement)) return;
+            ArrowLeft: boxes[boxes.indexOf(from) - 1],
+            ArrowRight: boxes[boxes.indexOf(from) + 1],
+            ArrowUp: boxes.find(box => holds(box, from)),
+            ArrowDown: boxes.find(box => holds(from, box)),
+        }[event.key];
+        if (!target) return;
         event.preventDefault();
-        target.focus();
-        const { left, bottom } = target.getBoundingClientRect();
-        showTip({ clientX: left, clientY: bottom }, this.describe(this.boxes.get(target) ?? from));
+        const button = this.#buttonOf(target);
+        button.focus();
+        const { left, bottom } = button.getBoundingClientRect();
+        showTip({ clientX: left, clientY: bottom }, this.describe(target));
     }
 }

@@ -120,8 +120,8 @@ class ProfileView {
         const weight = this.weights.find(({ value }) => value === state.get("weight"));
         const { measures, value } = weight ?? this.weights[0];
         const threads = selectedThreads(recording.threads);
-        const selection = recording.select({ range: this.timeline.slice(), threads, measures });
-        const sums = recording.sum(selection);
+        const query = { range: this.timeline.slice(), threads, measures };
+        const sums = recording.sum(query);
         const timed = measures[0] <= OFF_CPU;
         this.total = sums.total[0];
         this.format = timed ? duration : count => number(Math.round(count));
@@ -132,8 +132,7 @@ class ProfileView {
         const wanted = Number(state.get("zoom"));
         const zoom = !ordered && sums.total[wanted] > 0 ? wanted : 0;
         if (this.total === 0) this.flame.draw([], null);
-        else if (ordered)
-            this.flame.draw(orderedBoxes(recording, selection, this.total), matches);
+        else if (ordered) this.flame.draw(orderedBoxes(recording, query, this.total), matches);
         else this.flame.draw(mergedBoxes(tree, sums, zoom), matches);
         this.unzoom.hidden = zoom === 0;
 

@@ -22,7 +22,6 @@ import { CallTree } from "pavcore/call-tree.js";
  * @property {Packed} samples
  */
 /** @typedef {{range: Range, threads: number[], measures: number[]}} Query */
-/** @typedef {{samples: Uint32Array, weights: Float64Array}} Selection */
 
 export const ON_CPU = 0;
 export const OFF_CPU = 1;
@@ -69,8 +68,6 @@ export class Recording {
         this.weights = new Float64Array(count);
         this.nodes = new Uint32Array(count);
         this.kinds = new Uint8Array(count);
-        this.chosen = new Uint32Array(count);
-        this.clipped = new Float64Array(count);
         /** Where each thread's samples are. */
         this.parts = data.threads.map(() => ({ first: 0, end: 0 }));
         this.#unpack(data.samples);
@@ -102,44 +99,62 @@ export class Recording {
     }
 
     /**
-     * The samples that a query selects, each with as much of its weight as is in the range. The
-     * arrays are reused by the next call. This loop is all that a slice costs for each sample.
-     * @param {Query} query
+     * As much of a sample's weight as lies between two times.
+     * @param {number} i
+     * @param {number} from
+     * @param {number} to
      */
-    select({ range: [from, to], threads, measures }) {
-        const { starts, ends, weights, kinds, chosen, clipped } = this;
-        const wanted = Uint8Array.from(this.measures, (_, i) => Number(measures.includes(i)));
-        let count = 0;
+    #weightBetween(i, from, to) {
+        const start = this.starts[i];
+        const end = this.ends[i];
+        if (start >= from && end <= to) return this.weights[i];
+        const inside = Math.min(end, to) - Math.max(start, from);
+        return inside < ROUNDING ? 0 : (this.weights[i] * inside) / (end - start);
+    }
+
+    /**
+     * Visits the samples that a query selects, thread after thread and in time order.
+     * @param {Query} query
+     * @param {(sample: number, weight: number) => void} visit
+     */
+    each({ range: [from, to], threads, measures }, visit) {
         for (const thread of threads) {
             const { first, end } = this.parts[thread];
-            for (let i = first; i < end && starts[i] <= to; i++) {
-                if (ends[i] < from || wanted[kinds[i]] === 0) continue;
-                let weight = weights[i];
-                if (starts[i] < from || ends[i] > to) {
-                    const inside = Math.min(ends[i], to) - Math.max(starts[i], from);
-                    if (inside < ROUNDING) continue;
-                    weight *= inside / (ends[i] - starts[i]);
-                }
-                chosen[count] = i;
-                clipped[count++] = weight;
+            for (let i = first; i < end && this.starts[i] <= to; i++) {
+                if (!measures.includes(this.kinds[i])) continue;
+                const weight = this.#weightBetween(i, from, to);
+                if (weight > 0) visit(i, weight);
             }
         }
-        return { samples: chosen.subarray(0, count), weights: clipped.subarray(0, count) };
+    }
+
+    /**
+     * Adds a thread's samples of one measure to their nodes. This loop is all that a slice costs
+     * for each sample, so it does without a callback.
+     * @param {Float64Array} sums
+     * @param {{first: number, end: number}} part
+     * @param {number} measure
+     * @param {Range} range
+     */
+    #addUp(sums, { first, end }, measure, [from, to]) {
+        const { starts, kinds, nodes } = this;
+        for (let i = first; i < end && starts[i] <= to; i++)
+            if (kinds[i] === measure) sums[nodes[i]] += this.#weightBetween(i, from, to);
     }
 
     /**
      * For each node: the weight that ended in it, that passed through it, and how much of the
      * latter was waiting.
-     * @param {Selection} selection
+     * @param {Query} query
      */
-    sum({ samples, weights }) {
-        const { nodes, kinds, tree } = this;
+    sum({ range, threads, measures }) {
+        const { tree } = this;
         const [own, waiting] = [new Float64Array(tree.size), new Float64Array(tree.size)];
-        for (let n = 0; n < samples.length; n++) {
-            const i = samples[n];
-            own[nodes[i]] += weights[n];
-            if (kinds[i] === OFF_CPU) waiting[nodes[i]] += weights[n];
+        for (const measure of measures) {
+            for (const thread of threads)
+                this.#addUp(measure === OFF_CPU ? waiting : own, this.parts[thread], measure, range);
         }
+        for (let node = 0; node < tree.size; node++) own[node] += waiting[node];
         return { own, total: tree.accumulate(own.slice()), waiting: tree.accumulate(waiting) };
     }
 
@@ -153,13 +168,12 @@ export class Recording {
         const columns = new Float64Array(count);
         /** @type {(time: number) => number} */
         const place = time => Math.min(Math.max((time - from) / (to - from), 0), 1) * count;
-        const { samples, weights } = this.select(query);
-        samples.forEach((i, n) => {
+        this.each(query, (i, weight) => {
             const left = place(this.starts[i]);
             const right = place(this.ends[i]);
             for (let column = Math.floor(left); column < right; column++) {
                 const overlap = Math.min(right, column + 1) - Math.max(left, column);
-                columns[column] += (weights[n] * overlap) / (right - left);
+                columns[column] += (weight * overlap) / (right - left);
             }
         });
         return columns;

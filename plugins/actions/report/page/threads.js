@@ -131,9 +131,9 @@ function activityOf(recording, timeline, index) {
  */
 function summaryOf(recording, index) {
     const { name, pid, tid, start, end } = recording.threads[index];
-    const times = [ON_CPU, OFF_CPU].map(measure =>
-        recording.select({ range: [0, Infinity], threads: [index], measures: [measure] })
-            .weights.reduce((sum, weight) => sum + weight, 0));
+    const times = [0, 0];
+    recording.each({ range: [0, Infinity], threads: [index], measures: [ON_CPU, OFF_CPU] },
+        (i, weight) => (times[recording.kinds[i]] += weight));
     const [on, off] = times.map(time => `${duration(time)} (${share(time, end - start)})`);
     return [`${name}, thread ${tid} of process ${pid}`,
         `Lived ${duration(end - start)}, from ${moment(start)}`,
