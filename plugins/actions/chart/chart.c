@@ -52,11 +52,10 @@ static struct detector *detector_of(struct chart *chart, const struct pav_findin
 static char *finding_to_json(struct pav_instance *self, const struct pav_finding *finding,
                              uint64_t number)
 {
-    bool untimed = finding->row && finding->row->event->flags & PAV_EVENT_UNTIMED;
     GString *json = g_string_new("{");
     html_put_finding(json, self, finding);
     json_put_member(json, "number", pav_uint(number));
-    json_put_member(json, "untimed", pav_bool(untimed));
+    json_put_member(json, "label", pav_text(finding->field ? finding->field : finding->event));
     g_string_append(json, ",\"x\":[");
     for (uint64_t i = 0; i < finding->n_history; i++) {
         json_put_next(json);
@@ -93,7 +92,7 @@ static int32_t chart_finding(struct pav_instance *self, const struct pav_finding
 static int32_t write_page(struct pav_instance *self)
 {
     struct chart *chart = self->state;
-    g_autoptr(GString) data = html_data_new(self);
+    g_autoptr(GString) data = html_data_new(self, NULL);
     g_string_append(data, ",\"detectors\":[");
     for (guint i = 0; i < chart->detectors->len; i++) {
         const struct detector *detector = chart->detectors->pdata[i];

@@ -1,19 +1,14 @@
 // The chart action's page: for each detector, the points that led up to one of its findings.
-import { banner, card, html, pageData, table } from "pavcore/dom.js";
-import { particulars, valueOf } from "pavcore/finding.js";
-import { counted, moment, number } from "pavcore/format.js";
+import { banner, card, html, pageData } from "pavcore/dom.js";
+import { findingTable, valueOf, whenOf } from "pavcore/finding.js";
+import { counted, number } from "pavcore/format.js";
 import { Plot } from "pavcore/plot.js";
 
 /**
  * @typedef {import("pavcore/finding.js").Finding &
- *     {number: number, untimed: boolean, x: number[], y: (number | null)[]}} Charted
+ *     {number: number, label?: string, x: number[], y: (number | null)[]}} Charted
  * @typedef {{title: string, description?: string, total: number, findings: Charted[]}} Detector
  */
-
-/** @param {Charted} finding */
-function whenOf({ untimed, time }) {
-    return untimed ? `row ${number(time)}` : moment(time);
-}
 
 /**
  * @param {Charted} finding
@@ -21,8 +16,7 @@ function whenOf({ untimed, time }) {
  * @param {(finding: Charted) => void} show
  */
 function figureOf(finding, all, show) {
-    const { x, y, event, field, unit, limit, untimed } = finding;
-    const name = [event, field].filter(Boolean).join(".");
+    const { x, y, subject, label, unit, limit, untimed } = finding;
     /** @type {(other: Charted) => import("pavcore/plot.js").Mark} */
     const markOf = other => ({
         x: other.time,
@@ -30,11 +24,11 @@ function figureOf(finding, all, show) {
         label: `${valueOf(other)} at ${whenOf(other)}`,
     });
     const earlier = all.filter(other => other.number < finding.number && other.time >= x[0] &&
-        other.key === finding.key && other.event === event);
+        other.key === finding.key && other.subject === subject);
     return new Plot({
         x: untimed ? { label: "row" } : { label: "time since the start", unit: "s" },
-        y: { label: field ?? event, unit },
-        series: [{ name, x, y }],
+        y: { label, unit },
+        series: [{ name: subject, x, y }],
         limit: typeof limit === "number" ? limit : undefined,
         marks: [
             ...earlier.map(other => ({ ...markOf(other), onclick: () => show(other) })),
@@ -51,20 +45,12 @@ function cardOf({ title, description, total, findings }) {
     let current = 0;
     const previous = html("button", { onclick: () => show(findings[current - 1]) }, "‹ Previous");
     const next = html("button", { onclick: () => show(findings[current + 1]) }, "Next ›");
-    const list = table(
-        [{ name: "#", numeric: true }, { name: "When", numeric: true },
-            { name: "Value", numeric: true }, { name: "Details" }],
-        findings.map(finding => [
-            number(finding.number),
-            html("button", { class: "link", onclick: () => show(finding) }, whenOf(finding)),
-            valueOf(finding),
-            particulars(finding),
-        ]));
+    const list = findingTable(findings, show);
 
     /** @param {Charted} finding */
     function show(finding) {
         current = findings.indexOf(finding);
-        figure.replaceChildren(figureOf(finding, findings, show));
+        figure.replaceChildren(finding.verdict ? "" : figureOf(finding, findings, show));
         position.textContent = `Finding ${number(finding.number)} of ${number(total)}`;
         previous.disabled = current === 0;
         next.disabled = current === findings.length - 1;

@@ -65,6 +65,15 @@ static void test_markup_stays_text(void)
     g_assert_cmpstr(browser_eval(browser, "document.images.length"), ==, "0");
 }
 
+static void test_list_has_the_other_fields(void)
+{
+    write_file("in.csv", "path,load\n/a,1\n/upload,5\n");
+    assert_status(run_pavcore("-i", "in.csv", "-r", "row.load > 2 : chart"), 0);
+    struct browser *browser = browser_open("pavcore-chart.html");
+    if (browser)
+        g_assert_cmpstr(browser_text(browser, "td"), ==, "1\nrow 1\n5\nrow.load · path /upload");
+}
+
 static void test_no_finding_no_file(void)
 {
     assert_status(run_pavcore("-i", write_spikes(5, 9), "-r", "row.load > 1000 : chart"), 0);
@@ -85,6 +94,7 @@ int main(int argc, char **argv)
     add_test("/chart/history", test_history);
     add_test("/chart/many-findings", test_many_findings);
     add_test("/chart/markup-stays-text", test_markup_stays_text);
+    add_test("/chart/list-has-the-other-fields", test_list_has_the_other_fields);
     add_test("/chart/no-finding-no-file", test_no_finding_no_file);
     add_test("/chart/bad-path", test_bad_path);
     return g_test_run();

@@ -126,8 +126,7 @@ static int32_t folded_finish(struct pav_instance *self)
         pav_log(self, PAV_LOG_WARNING, "%s is empty: nothing was sampled%s", folded->path,
                 folded->from > 0 || folded->to < INT64_MAX ? " between `from` and `to`" : "");
     if (folded->stacks->full)
-        pav_log(self, PAV_LOG_WARNING,
-                "too many distinct stacks: some lack their innermost frames");
+        pav_log(self, PAV_LOG_WARNING, STACKS_FULL_WARNING);
     return output_file_finish(&folded->file);
 }
 

@@ -150,10 +150,10 @@ static int32_t write_to_file(struct influx *influx)
 static int32_t flush(struct influx *influx)
 {
     int32_t status = PAV_OK;
-    if (influx->n_points > 0 && influx->outbox)
-        outbox_add(influx->outbox, influx->lines->str, influx->lines->len, influx->n_points);
-    else if (influx->n_points > 0)
+    if (!influx->outbox)
         status = write_to_file(influx);
+    else if (influx->n_points > 0)
+        outbox_add(influx->outbox, influx->lines->str, influx->lines->len, influx->n_points);
     g_string_truncate(influx->lines, 0);
     influx->n_points = 0;
     return status;

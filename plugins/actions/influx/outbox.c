@@ -270,8 +270,8 @@ struct outbox *outbox_new(const struct endpoint *endpoint)
     outbox->batch_points = pav_option_int(self, "batch-size");
     outbox->batch_bytes = MIN(outbox->capacity / 4, MAX_BATCH_BYTES);
     outbox->counters.written = self->host->counter(self, "written");
-    outbox->counters.rejected = self->host->counter(self, "rejected");
-    outbox->counters.dropped = self->host->counter(self, "dropped");
+    outbox->counters.rejected = self->host->counter(self, "bad-points");
+    outbox->counters.dropped = self->host->counter(self, "omitted-points");
     outbox->counters.saved = self->host->counter(self, "saved");
     outbox->counters.buffered = self->host->counter(self, "buffered");
     outbox->counters.requests = self->host->counter(self, "requests");

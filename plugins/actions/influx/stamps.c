@@ -1,5 +1,7 @@
 #include "stamps.h"
 
+#include "common/output/hash.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -47,24 +49,6 @@ void stamps_free(struct stamps *stamps)
     g_free(stamps);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ (hash >> 32);
-}
-
-static uint64_t hash_text(const char *text, size_t length)
-{
-    uint64_t hash = length;
-    uint64_t word = 0;
-    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = mix(hash, word);
-    }
-    memcpy(&word, text, length);
-    return mix(hash, word);
-}
-
 static uint64_t *find_place(uint64_t *set, uint64_t key)
 {
     size_t at = (key >> 32) % SET_SIZE;
@@ -91,7 +75,7 @@ static bool remember(struct stamps *stamps, uint64_t key)
 /* Returns false if it was taken already. */
 static bool take(struct stamps *stamps, struct series *series, int64_t step)
 {
-    uint64_t key = mix(mix(series->hash, step), 0) | 1;
+    uint64_t key = hash_number(hash_number(series->hash, step), 0) | 1;
     if (step > series->highest) {
         series->highest = step;
         stamps->highest = MAX(stamps->highest, step);
@@ -126,7 +110,7 @@ static int64_t skip(const struct stretch *stretch, int64_t step)
 
 int64_t stamps_take(struct stamps *stamps, const char *name, size_t length, int64_t time)
 {
-    struct series *series = find_series(stamps, hash_text(name, length));
+    struct series *series = find_series(stamps, hash_bytes(0, name, length));
     int64_t wanted = time / stamps->step;
     int64_t step = wanted - 1;
     do

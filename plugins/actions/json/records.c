@@ -64,9 +64,7 @@ static const GString *opening_of(struct records *records, const struct pav_findi
     json_put_member(opening, "detector", pav_text(finding->detector));
     json_put_member(opening, "rule", pav_text(finding->rule));
     json_put_member(opening, "description", pav_text(finding->description));
-    json_put_member(opening, "severity", pav_text(finding->severity));
     put_actions(opening, finding->actions);
-    json_put_key(opening, "time");
     g_hash_table_insert(records->openings, g_strdup(finding->detector), opening);
     return opening;
 }
@@ -236,6 +234,8 @@ void records_put_finding(struct records *records, GString *out, const struct pav
 {
     const GString *opening = opening_of(records, finding);
     json_put_bytes(out, opening->str, opening->len);
+    json_put_member(out, "severity", pav_text(finding->severity));
+    json_put_syntax(out, ", \"time\": ");
     json_put_seconds(out, finding->time - records->self->run->origin);
     json_put_member(out, "event", pav_text(finding->event));
     json_put_member(out, "field", pav_text(finding->field));

@@ -129,10 +129,18 @@ static int32_t perfetto_finding(struct pav_instance *self, const struct pav_find
     return output_file_commit(&perfetto->file);
 }
 
+static int32_t perfetto_tick(struct pav_instance *self)
+{
+    struct perfetto *perfetto = self->state;
+    return output_file_flush(&perfetto->file);
+}
+
 static int32_t perfetto_finish(struct pav_instance *self)
 {
     struct perfetto *perfetto = self->state;
     trace_finish(&perfetto->trace);
+    if (perfetto->trace.stacks->full)
+        pav_log(self, PAV_LOG_WARNING, STACKS_FULL_WARNING);
     return output_file_finish(&perfetto->file);
 }
 
@@ -164,6 +172,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .start = perfetto_start,
         .row = perfetto_row,
         .finding = perfetto_finding,
+        .tick = perfetto_tick,
         .finish = perfetto_finish,
         .destroy = perfetto_destroy,
     };

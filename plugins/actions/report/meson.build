@@ -42,7 +42,7 @@ plugins += {
 tests += {
   'name': 'report',
   'sources': files('test-report.c'),
-  'plugins': ['report', 'perf', 'exec', 'table', 'threshold'],
+  'plugins': ['report', 'perf', 'exec', 'table', 'threshold', 'spans', 'regression', 'alert'],
 }
 tests += {
   'name': 'io-view',

@@ -21,6 +21,7 @@ struct profile {
     struct samples samples;
     struct measure measures[MAX_MEASURES];
     uint16_t n_measures;
+    bool lacks_measures;
     GHashTable *stack_notes;
 };
 
@@ -65,8 +66,10 @@ static int measure_of(struct profile *profile, const char *event, uint32_t input
     for (int i = PROFILE_SAMPLE; i < profile->n_measures; i++)
         if (strcmp(profile->measures[i].name, event) == 0)
             return profile->measures[i].input == input ? i : -1;
-    if (profile->n_measures == MAX_MEASURES)
+    if (profile->n_measures == MAX_MEASURES) {
+        profile->lacks_measures = true;
         return -1;
+    }
     profile->measures[profile->n_measures] = (struct measure){g_strdup(event), input};
     return profile->n_measures++;
 }
@@ -130,8 +133,10 @@ static void note_limits(struct profile *profile)
                     pav_number_format(&resolution, "ns", text), profile->report->self->name);
     }
     if (profile->stacks->full)
-        report_note(profile->report,
-                    "There were too many distinct stacks: some lack their innermost frames.");
+        report_note(profile->report, "There were " STACKS_FULL_WARNING ".");
+    if (profile->lacks_measures)
+        report_note(profile->report, "Events after the first %d have no flame graph.",
+                    MAX_MEASURES - PROFILE_SAMPLE);
     if (profile->threads.all->len > THREADS_MAX)
         report_note(profile->report, "Threads after the first %d are shown as one.", THREADS_MAX);
 }

@@ -133,10 +133,9 @@ static void put_notes(struct state *state, GString *data)
 static int32_t report_finish(struct pav_instance *self)
 {
     struct state *state = self->state;
-    g_autoptr(GString) data = html_data_new(self);
+    g_autoptr(GString) data = html_data_new(self, pav_option_text(self, "title"));
     put_views(state, data);
     put_notes(state, data);
-    json_put_member(data, "heading", pav_text(pav_option_text(self, "title")));
     json_put_key(data, "duration");
     json_put_seconds(data, state->report.end);
 

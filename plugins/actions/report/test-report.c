@@ -105,6 +105,37 @@ static void test_exploring(void)
     assert_contains(fragment(browser), "zoom=");
 }
 
+/* The workload's stacks fan out until they are too narrow for names. */
+static void test_narrow_frames(void)
+{
+    const char *page = PAGE "#weight=on-cpu";
+    assert_status(run_pavcore("-c", "profile", "--set", "perf.profile-frequency=1999", "--",
+                              workload("tangle"), "100000"),
+                  0);
+    struct browser *browser = browser_open(page);
+    if (!browser)
+        return;
+    g_assert_cmpstr(browser_text(browser, "h1"), ==, "tangle 100000");
+    browser_eval(browser, "[...document.querySelectorAll('#flame button')].at(-1).focus()");
+    const char *on_narrow = "(e => !e.textContent && e.offsetWidth > 2)(document.activeElement)";
+    for (int step = 0; !g_str_equal(browser_eval(browser, on_narrow), "true"); step++) {
+        g_assert_cmpint(step, <, 1000);
+        browser_press(browser, "ArrowRight");
+    }
+    const char *place = browser_eval(browser, "document.activeElement.style.cssText");
+    browser_press(browser, "Enter");
+    const char *zoomed = fragment(browser);
+    assert_contains(zoomed, "zoom=");
+
+    /* Afresh it has no button, so this only tells the mouse where to go. */
+    browser_load(browser, page);
+    browser_eval(browser, format("document.querySelector('#flame').insertAdjacentHTML('beforeend', "
+                                 "'<i style=\"position:absolute; height:9px; %s\"></i>')",
+                                 place));
+    browser_click(browser, "#flame i");
+    g_assert_cmpstr(fragment(browser), ==, zoomed);
+}
+
 static void test_threads(void)
 {
     if (!need_program("objcopy"))
@@ -189,15 +220,34 @@ static void test_metrics_without_a_target(void)
         g_assert_cmpstr(browser_text(browser, ".metric b"), ==, "level");
 }
 
+static void test_verdict_has_no_time(void)
+{
+    assert_status(run_program("mkdir", "runs"), 0);
+    for (int run = 0; run < 20; run++)
+        write_file(format("runs/%d.json", run),
+                   format("{\"0\": {\"parent\": null, \"msg\": \"Build\", \"extra\": {}, "
+                          "\"tstart\": 0, \"tend\": %d}, \"__meta__\": {\"baseline\": %d}}",
+                          (run < 10 ? 100 : 200) + run % 3, 1700000000 + run * 86400));
+    const struct outcome *outcome = run_pavcore("-c", "steps", "-i", "runs");
+    g_assert_true(g_str_has_prefix(outcome->out, "regression\n"));
+    struct browser *browser = browser_open(PAGE);
+    if (!browser)
+        return;
+    g_assert_cmpstr(browser_text(browser, ".finding-list th"), ==, "Details");
+    assert_contains(browser_text(browser, ".legend"), "Build");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/report/selecting-time", test_selecting_time);
     add_test("/report/exploring", test_exploring);
+    add_test("/report/narrow-frames", test_narrow_frames);
     add_test("/report/threads", test_threads);
     add_test("/report/further-event", test_further_event);
     add_test("/report/coarsening-keeps-totals", test_coarsening_keeps_totals);
     add_test("/report/without-a-profile", test_without_a_profile);
     add_test("/report/metrics-without-a-target", test_metrics_without_a_target);
+    add_test("/report/verdict-has-no-time", test_verdict_has_no_time);
     return g_test_run();
 }

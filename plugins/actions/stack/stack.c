@@ -76,7 +76,8 @@ static int32_t stack_finding(struct pav_instance *self, const struct pav_finding
     finding_put_headline(&console->page, finding, self->run->origin);
     if (!g_strv_contains(finding->actions, "alert"))
         finding_put_context(&console->page, finding);
-    put_stack(&console->page, stack ? stack : &no_frames);
+    if (!finding_is_verdict(finding))
+        put_stack(&console->page, stack ? stack : &no_frames);
     return console_end_block(console);
 }
 

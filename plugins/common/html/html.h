@@ -14,8 +14,9 @@ struct html_asset {
     const char *text;
 };
 
-/* Opens a page's JSON object, with the run's `title` and, if that is known, when it `started`. */
-GString *html_data_new(struct pav_instance *self);
+/* Opens a page's JSON object, with its `title` and, if that is known, when the run `started`. A
+ * NULL title is what was watched. */
+GString *html_data_new(struct pav_instance *self, const char *title);
 /* Appends a finding's members, as finding.js describes them, to an open object. */
 void html_put_finding(GString *data, struct pav_instance *self, const struct pav_finding *finding);
 /* Appends the `title` and `description` of the detector that made a finding. */

@@ -35,6 +35,7 @@ import { Scale, extent } from "pavcore/scale.js";
  * @property {Axis} x
  * @property {Axis} y
  * @property {Series[]} series
+ * @property {boolean} [named] whether even a lone series gets a legend
  * @property {Mark[]} [marks]
  * @property {number} [limit] a value of y to draw a dashed line at
  * @property {number} [height] in pixels
@@ -131,11 +132,12 @@ export class Plot {
                 this.legend()));
     }
 
-    /** Null for a lone series. */
+    /** Null for a lone series, unless it is to be `named`. */
     legend() {
         const entries = this.options.series.map((series, i) =>
             html("span", { style: `--colour:${colour(series.colour ?? i)}` }, series.name));
-        return entries.length > 1 ? html("div", { class: "legend" }, entries) : null;
+        const needed = entries.length > 1 || this.options.named;
+        return needed ? html("div", { class: "legend" }, entries) : null;
     }
 
     /** @param {Range} [range] of x to show from now on */

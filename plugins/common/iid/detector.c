@@ -24,7 +24,7 @@ int32_t iid_create(struct pav_instance *self)
     detector->alpha = 1 - pav_option_float(self, "confidence") / 100;
     detector->series = g_array_new(FALSE, TRUE, sizeof(struct iid_series));
     g_array_set_clear_func(detector->series, series_clear);
-    detector->not_finite = self->host->counter(self, "not-finite");
+    detector->omitted = self->host->counter(self, "omitted-values");
     self->host->subscribe(self, NULL, PAV_INPUT_NUMERIC);
     return PAV_OK;
 }
@@ -54,7 +54,7 @@ struct iid_series *iid_take(struct iid_detector *detector, const struct pav_batc
 {
     *value = (float)pav_to_double(&batch->columns[0][row]);
     if (!isfinite(*value)) {
-        pav_count(detector->not_finite, 1);
+        pav_count(detector->omitted, 1);
         return NULL;
     }
     uint32_t group = batch->groups[row];

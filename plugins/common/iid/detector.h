@@ -21,7 +21,7 @@ struct iid_detector {
     double min_deviation;
     bool relative;  /* min_deviation is a share of the mean. */
     GArray *series; /* By group. */
-    uint64_t *not_finite;
+    uint64_t *omitted;
 };
 
 #define IID_OPTIONS(default_history, default_confidence)                                           \

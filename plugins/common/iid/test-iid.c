@@ -139,7 +139,8 @@ static void test_outlier_leaves_no_trace(void)
                    "0.1 1000.3 0.1 0.1 inf nan 0.1 0.1 0.1 50");
     g_assert_cmpstr(all_at(outcome, "value"), ==, "50");
     g_assert_cmpfloat(double_at(finding_at(outcome, 0), "details", "p_value"), ==, 1e-8);
-    g_assert_cmpint(int_at(outcome->stats, "detectors", "rule-1", "counters", "not-finite"), ==, 2);
+    g_assert_cmpint(int_at(outcome->stats, "detectors", "rule-1", "counters", "omitted-values"), ==,
+                    2);
 }
 
 static void test_sides_and_min_deviation(void)

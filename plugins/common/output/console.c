@@ -28,7 +28,8 @@ int32_t console_start(struct pav_instance *self)
 bool console_admit(struct console *console, const struct pav_finding *finding,
                    const struct pav_frames *stack)
 {
-    bool admitted = !console->repeats || repeats_admit(console->repeats, finding, stack, console->now);
+    bool admitted =
+        !console->repeats || repeats_admit(console->repeats, finding, stack, console->now);
     pav_count(admitted ? console->printed : console->suppressed, 1);
     return admitted;
 }

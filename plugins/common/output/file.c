@@ -38,20 +38,21 @@ int32_t output_file_check(struct pav_instance *self, const char *path)
     return PAV_OK;
 }
 
-static int open_path(const char *path, bool append)
+static int open_path(const char *path)
 {
     if (is_standard_output(path))
         return STDOUT_FILENO;
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (append ? 0 : O_TRUNC), 0666);
+    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 
 int32_t output_file_open(struct output_file *file, struct pav_instance *self, const char *path,
                          bool append)
 {
-    int fd = open_path(path, append);
+    int fd = open_path(path);
     if (fd < 0)
         return fail_to_write(self, path, errno);
     *file = (struct output_file){.text = g_string_new(NULL), .self = self, .path = path, .fd = fd};
+    file->stale = !append && !is_standard_output(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
     return PAV_OK;
 }
 
@@ -80,8 +81,20 @@ static void take_back_partial_line(const struct output_file *file, size_t writte
         pav_log(file->self, PAV_LOG_WARNING, "the last line of %s is incomplete", file->path);
 }
 
+static int32_t empty_if_stale(struct output_file *file)
+{
+    bool stale = file->stale;
+    file->stale = false;
+    if (!stale || ftruncate(file->fd, 0) == 0)
+        return PAV_OK;
+    file->failed = true;
+    return fail_to_write(file->self, file->path, errno);
+}
+
 int32_t output_file_flush(struct output_file *file)
 {
+    if (empty_if_stale(file) != PAV_OK)
+        return PAV_ERROR;
     if (file->failed || file->text->len == 0)
         return PAV_OK;
     /* A pipe may split a long write. stdio's lock is the one that all plugins can share. */
@@ -110,7 +123,7 @@ int32_t output_file_reopen(struct output_file *file)
     int32_t status = output_file_flush(file);
     if (status != PAV_OK || is_standard_output(file->path))
         return status;
-    int fd = open_path(file->path, true);
+    int fd = open_path(file->path);
     if (fd < 0) {
         pav_log(file->self, PAV_LOG_ERROR, "cannot reopen %s: %s; still writing to the old file",
                 file->path, g_strerror(errno));

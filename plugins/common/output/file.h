@@ -12,12 +12,14 @@ struct output_file {
     struct pav_instance *self;
     const char *path;
     int fd;
+    bool stale; /* What it holds is to go at the first flush. */
     bool failed;
 };
 
 /* Says, without changing anything, whether `path` could be opened; for `create`. */
 int32_t output_file_check(struct pav_instance *self, const char *path);
-/* "-" is standard output. `path` is borrowed. */
+/* "-" is standard output. `path` is borrowed. Without `append`, the file is emptied by the first
+ * flush, so that a run which fails to start spares the results of an earlier one. */
 int32_t output_file_open(struct output_file *file, struct pav_instance *self, const char *path,
                          bool append);
 int32_t output_file_flush(struct output_file *file);

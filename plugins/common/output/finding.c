@@ -11,13 +11,17 @@ static enum page_style style_of_severity(const char *severity)
     return g_strcmp0(severity, "info") == 0 ? PAGE_INFO : PAGE_WARNING;
 }
 
-static void put_title(struct page *page, const struct pav_finding *finding, int64_t origin)
+static void put_time(struct page *page, const struct pav_finding *finding, int64_t origin)
 {
     int64_t time = finding->time - origin;
-    if (finding->row && (finding->row->event->flags & PAV_EVENT_UNTIMED))
+    if (finding_is_untimed(finding))
         page_printf(page, PAGE_FAINT, "[row %" PRId64 "] ", time / PAV_SECOND);
     else
         page_printf(page, PAGE_FAINT, "[%.6f s] ", (double)time / PAV_SECOND);
+}
+
+static void put_title(struct page *page, const struct pav_finding *finding)
+{
     page_put(page, style_of_severity(finding->severity), finding->detector);
     if (finding->severity)
         page_printf(page, style_of_severity(finding->severity), " (%s)", finding->severity);
@@ -34,14 +38,21 @@ static int32_t subject_index(const struct pav_finding *finding)
                                           : -1;
 }
 
-static void put_subject(struct page *page, const struct pav_finding *finding)
+char *finding_subject(const struct pav_finding *finding)
 {
     const char *event = finding->event ? finding->event : "";
     const char *field = finding->field ? finding->field : "";
     /* A function's value goes without saying. */
     if (g_str_has_suffix(event, ")") && strcmp(field, "value") == 0)
         field = "";
-    page_printf(page, PAGE_PLAIN, INDENT "%s%s%s", event, *event && *field ? "." : "", field);
+    return g_strconcat(event, *event && *field ? "." : "", field, NULL);
+}
+
+bool finding_is_other_field(const struct pav_finding *finding, uint32_t index)
+{
+    uint32_t role = finding->row->event->fields[index]->role;
+    return (int32_t)index != subject_index(finding) && role != PAV_ROLE_PID &&
+           role != PAV_ROLE_TID && role != PAV_ROLE_COMM;
 }
 
 static void put_value(struct page *page, const struct pav_finding *finding)
@@ -87,10 +98,13 @@ static void put_process(struct page *page, const struct pav_row *row)
 
 void finding_put_headline(struct page *page, const struct pav_finding *finding, int64_t origin)
 {
-    put_title(page, finding, origin);
+    if (!finding_is_verdict(finding))
+        put_time(page, finding, origin);
+    put_title(page, finding);
     if (!finding->event && !finding->field)
         return;
-    put_subject(page, finding);
+    g_autofree char *subject = finding_subject(finding);
+    page_printf(page, PAGE_PLAIN, INDENT "%s", subject);
     if (finding->value.kind != PAV_NONE)
         put_value(page, finding);
     if (finding->row)
@@ -120,13 +134,10 @@ static void put_pair(struct page *page, size_t *column, const struct pav_detail 
 static void put_other_fields(struct page *page, const struct pav_finding *finding)
 {
     const struct pav_row *row = finding->row;
-    int32_t subject = subject_index(finding);
     size_t column = 0;
     for (uint32_t i = 0; i < row->event->n_fields; i++) {
         const struct pav_field *field = row->event->fields[i];
-        bool in_headline = (int32_t)i == subject || field->role == PAV_ROLE_PID ||
-                           field->role == PAV_ROLE_TID || field->role == PAV_ROLE_COMM;
-        if (!in_headline)
+        if (finding_is_other_field(finding, i))
             put_pair(page, &column, &(struct pav_detail){field->name, field->unit, row->values[i]},
                      field->flags);
     }

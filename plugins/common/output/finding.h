@@ -1,7 +1,24 @@
-/* A finding in words, for the console. */
+/* A finding in words. */
 #pragma once
 
 #include "common/output/page.h"
+
+/* Whether it is about the run as a whole, rather than an event, so that its time tells nothing. */
+static inline bool finding_is_verdict(const struct pav_finding *finding)
+{
+    return !finding->row && !finding->event;
+}
+
+/* Whether its time is only the number of a row. */
+static inline bool finding_is_untimed(const struct pav_finding *finding)
+{
+    return finding->row && (finding->row->event->flags & PAV_EVENT_UNTIMED);
+}
+
+/* EVENT.FIELD, or as much of that as it has; to g_free. */
+char *finding_subject(const struct pav_finding *finding);
+/* Whether a field of its row is neither its value nor names its process. */
+bool finding_is_other_field(const struct pav_finding *finding, uint32_t index);
 
 /* Two lines: when which rule fired, and on which value in which process. */
 void finding_put_headline(struct page *page, const struct pav_finding *finding, int64_t origin);

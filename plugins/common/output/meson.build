@@ -5,3 +5,8 @@ common_output = declare_dependency(
     dependencies: plugin_base,
   ),
 )
+tests += {
+  'name': 'output',
+  'sources': files('test-output.c'),
+  'plugins': ['chart', 'folded', 'influx', 'json', 'perfetto', 'report', 'table', 'threshold'],
+}

@@ -1,7 +1,8 @@
 #include "common/output/repeats.h"
 
+#include "common/output/hash.h"
+
 #include <inttypes.h>
-#include <string.h>
 
 /* For each detector. Findings that would start a further group share one. */
 enum { MOST_GROUPS = 1000 };
@@ -51,23 +52,9 @@ void repeats_free(struct repeats *repeats)
     g_free(repeats);
 }
 
-/* A product carries only upwards, so the shift brings the top half back down. */
-static uint64_t hash_number(uint64_t hash, uint64_t number)
-{
-    return (hash ^ hash >> 32 ^ number) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    size_t left = text ? strlen(text) : 0;
-    uint64_t word;
-    for (; left >= sizeof word; left -= sizeof word, text += sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = hash_number(hash, word);
-    }
-    for (word = 0; left > 0; left--)
-        word = word << 8 | (uint8_t)*text++;
-    return hash_number(hash, word);
+    return hash_bytes(hash, text, text ? strlen(text) : 0);
 }
 
 static uint64_t hash_finding(const struct pav_finding *finding, const struct pav_frames *stack)
@@ -75,7 +62,8 @@ static uint64_t hash_finding(const struct pav_finding *finding, const struct pav
     const struct pav_value *key = &finding->key;
     uint64_t hash = hash_text(hash_text(0, finding->detector), finding->event);
     if (key->kind != PAV_NONE)
-        hash = pav_is_string(key) ? hash_text(hash, key->as.text) : hash_number(hash, key->as.u);
+        hash = pav_is_string(key) ? hash_bytes(hash, key->as.text, key->length)
+                                  : hash_number(hash, key->as.u);
     for (uint64_t i = 0; stack && i < stack->count; i++) {
         const struct pav_frame *frame = stack->frames[i];
         hash = hash_text(hash, frame->function ? frame->function : frame->module);

@@ -7,6 +7,7 @@
 
 #define STACKS_ROOT 0            /* The empty stack. */
 #define STACKS_MAX_NODES 1000000 /* Beyond this, a new stack loses its innermost frames. */
+#define STACKS_FULL_WARNING "too many distinct stacks: some lack their innermost frames"
 
 #define STACKS_RECENT 1021
 

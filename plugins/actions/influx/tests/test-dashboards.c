@@ -88,7 +88,7 @@ static void test_io(void)
         format("db.url=%s", server->url), "--set", "db.database=db", "--set", "db.host=one", "-i",
         source_path("plugins/actions/influx/tests/posix_iotrace.log"));
     assert_status(outcome, 0);
-    g_assert_cmpint(db_counter(outcome, "rejected"), ==, 0);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 0);
 
     JsonObject *dashboard = check_dashboard(server, "io");
     JsonArray *calls = series_of(server, dashboard, 0);

@@ -94,7 +94,8 @@ static void test_full_buffer_drops_and_counts(void)
     size_t size = strlen(read_file(saved_path(outcome)));
     g_assert_cmpint(size, <=, 65536);
     g_assert_cmpint(size, >, 65536 - 200);
-    g_assert_cmpint(db_counter(outcome, "saved") + db_counter(outcome, "dropped"), ==, 20000);
+    g_assert_cmpint(db_counter(outcome, "saved") + db_counter(outcome, "omitted-points"), ==,
+                    20000);
     assert_contains(outcome->err, "`buffer-size` of 65536 bytes is full");
 }
 
@@ -133,7 +134,7 @@ static void test_too_large_is_split(void)
     assert_each_once(server, "row", 3000);
 
     outcome = send_rows(start_mock(ARGS("413"))->url, 3, "database: db");
-    g_assert_cmpint(db_counter(outcome, "rejected"), ==, 3);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 3);
     g_assert_cmpint(db_counter(outcome, "requests"), ==, 5);
 }
 
@@ -152,12 +153,12 @@ static void test_bad_request_is_not_retried(void)
                         "          {plugin: exec, name: b, command: seq 3, stream: true}]"));
     assert_contains(outcome->err, "field type conflict");
     g_assert_cmpint(db_counter(outcome, "requests"), ==, 1);
-    g_assert_cmpint(db_counter(outcome, "rejected"), ==, 2);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 2);
     g_assert_cmpint(query_int(server, "SELECT count(value) FROM b"), ==, 3);
 
     outcome = send_rows(start_mock(ARGS("422", "204"))->url, 4, "bucket: b");
     g_assert_cmpint(db_counter(outcome, "requests"), ==, 1);
-    g_assert_cmpint(db_counter(outcome, "rejected"), ==, 4);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 4);
 }
 
 static void test_retry_after(void)

@@ -9,7 +9,7 @@ static const struct outcome *send_to(const struct server *server, const char *op
     const struct outcome *outcome = run_pavcore(
         "-c", influx_pipeline(format("url: '%s', database: db, %s", server->url, options), rest));
     assert_status(outcome, 0);
-    g_assert_cmpint(db_counter(outcome, "rejected"), ==, 0);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 0);
     return outcome;
 }
 

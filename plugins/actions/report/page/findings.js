@@ -1,7 +1,7 @@
 // Each detector's findings, as a lane on the timeline and as a list.
-import { card, html, percent, svg, table } from "pavcore/dom.js";
-import { particulars, valueOf } from "pavcore/finding.js";
-import { counted, moment, number } from "pavcore/format.js";
+import { card, html, percent, svg } from "pavcore/dom.js";
+import { findingTable, valueOf, whenOf } from "pavcore/finding.js";
+import { counted, number } from "pavcore/format.js";
 import { GRID, drawing } from "pavcore/plot.js";
 import * as state from "pavcore/state.js";
 import { SHOWN } from "pavcore/timeline.js";
@@ -16,10 +16,6 @@ import { SHOWN } from "pavcore/timeline.js";
  * @property {Finding[]} findings the first ones
  * @property {number[]} x the times of all
  */
-
-const COLUMNS = [
-    { name: "When", numeric: true }, { name: "Value", numeric: true }, { name: "Details" },
-];
 
 /**
  * Selects the time that a slow call took, or else the moments around the finding.
@@ -52,7 +48,7 @@ function addLane(timeline, { title, findings, x }) {
         const d = [...columns].map(column => `M${column} ${GRID / 4}v${GRID / 2}`).join("");
         const shown = findings.filter(({ time }) => time >= scale.from && time <= scale.to);
         track.replaceChildren(drawing([svg("path", { d })]), ...shown.map(finding => {
-            const label = `${valueOf(finding)} at ${moment(finding.time)}`;
+            const label = `${valueOf(finding)} at ${whenOf(finding)}`;
             return html("button", {
                 class: "mark finding",
                 style: `left:${percent(scale.place(finding.time))}`,
@@ -71,18 +67,14 @@ function addLane(timeline, { title, findings, x }) {
  */
 function listOf(timeline, { title, description, total, findings }) {
     /** @param {Finding} finding */
-    const link = finding => html("button", {
-        class: "link",
-        onclick: () => {
-            select(timeline, finding);
-            timeline.element.scrollIntoView();
-        },
-    }, moment(finding.time));
+    const pick = finding => {
+        select(timeline, finding);
+        timeline.element.scrollIntoView();
+    };
     const first = total > findings.length ? `the first ${number(findings.length)} of ` : "";
     const list = card(title, [html("span", { class: "muted" }, first + counted(total, "finding"))],
         description && html("p", { class: "muted" }, description),
-        table(COLUMNS,
-            findings.map(finding => [link(finding), valueOf(finding), particulars(finding)])));
+        findingTable(findings, pick));
     list.classList.add("finding-list");
     return list;
 }
@@ -93,8 +85,7 @@ function listOf(timeline, { title, description, total, findings }) {
  */
 export function showFindings({ timeline, main }, detectors) {
     for (const detector of detectors) {
-        // A verdict on the run as a whole has no event, and so no place in time.
-        if (detector.findings.some(finding => finding.event)) addLane(timeline, detector);
+        if (detector.findings.some(finding => !finding.verdict)) addLane(timeline, detector);
         main.append(listOf(timeline, detector));
     }
 }

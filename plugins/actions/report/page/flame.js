@@ -180,8 +180,9 @@ export class Flame {
         for (const box of boxes) {
             const [left, width] = [box.left * COLUMNS, box.width * COLUMNS - gap];
             const kind = this.#classOf(box);
-            outlines.set(kind, `${outlines.get(kind) ?? ""}M${left.toFixed(1)} ` +
-                `${box.depth * ROW_HEIGHT}v${ROW_HEIGHT - 1}h${width.toFixed(1)}v${1 - ROW_HEIGHT}z`);
+            const outline = `M${left.toFixed(1)} ${box.depth * ROW_HEIGHT}` +
+                `v${ROW_HEIGHT - 1}h${width.toFixed(1)}v${1 - ROW_HEIGHT}z`;
+            outlines.set(kind, (outlines.get(kind) ?? "") + outline);
         }
         const viewBox = `0 0 ${COLUMNS} ${rows * ROW_HEIGHT}`;
         const drawing = svg("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });

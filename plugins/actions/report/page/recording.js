@@ -151,8 +151,8 @@ export class Recording {
         const { tree } = this;
         const [own, waiting] = [new Float64Array(tree.size), new Float64Array(tree.size)];
         for (const measure of measures) {
-            for (const thread of threads)
-                this.#addUp(measure === OFF_CPU ? waiting : own, this.parts[thread], measure, range);
+            const sums = measure === OFF_CPU ? waiting : own;
+            for (const thread of threads) this.#addUp(sums, this.parts[thread], measure, range);
         }
         for (let node = 0; node < tree.size; node++) own[node] += waiting[node];
         return { own, total: tree.accumulate(own.slice()), waiting: tree.accumulate(waiting) };

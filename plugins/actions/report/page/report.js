@@ -25,7 +25,7 @@ const VIEWS = {
 };
 
 /**
- * @type {{title: string, heading?: string, started?: string, duration: number, notes: string[],
+ * @type {{title: string, started?: string, duration: number, notes: string[],
  *     views: Record<string, unknown>}}
  */
 const report = pageData();
@@ -40,7 +40,7 @@ for (const [name, show] of Object.entries(VIEWS))
 if (!main.querySelector(".card:not([hidden])"))
     main.append(html("p", { class: "card" }, "The run gave no profile, metrics or findings."));
 
-const title = report.heading ?? report.title;
+const { title } = report;
 const timed = !timeline.element.hidden;
 const facts = ["pavcore report", report.started, timed && duration(report.duration)];
 document.title = `${title} · pavcore report`;

@@ -20,11 +20,11 @@ const MOST_ROWS = 2000;
  * @param {Table} data
  */
 function plotOf({ view, columns: [, x, y], rows }) {
-    const named = view === "bars" || rows.some(row => typeof row[1] !== "number");
+    const discrete = view === "bars" || rows.some(row => typeof row[1] !== "number");
     const categories = [...new Set(rows.map(row => quantity(row[1], x.unit)))];
     const places = new Map(categories.map((category, i) => [category, i]));
     /** @type {(row: any[]) => number} */
-    const place = row => (named ? places.get(quantity(row[1], x.unit)) ?? 0 : row[1]);
+    const place = row => (discrete ? places.get(quantity(row[1], x.unit)) ?? 0 : row[1]);
 
     const style = view === "bars" ? "bars" : "line";
     /** @type {Map<string, import("pavcore/plot.js").Series>} */
@@ -38,9 +38,10 @@ function plotOf({ view, columns: [, x, y], rows }) {
     }
     const names = new Set(rows.map(row => String(row[0])));
     return new Plot({
-        x: { label: x.name, unit: x.unit, categories: named ? categories : undefined },
+        x: { label: x.name, unit: x.unit, categories: discrete ? categories : undefined },
         y: { label: y.name, unit: y.unit },
         series: [...names].flatMap(name => series.get(name) ?? []),
+        named: true,
     }).figure();
 }
 
