@@ -233,7 +233,8 @@ static void test_verdict_has_no_time(void)
     struct browser *browser = browser_open(PAGE);
     if (!browser)
         return;
-    g_assert_cmpstr(browser_text(browser, ".finding-list th"), ==, "Details");
+    g_assert_cmpstr(browser_text(browser, ".finding-list th"), ==, "Value\nDetails");
+    g_assert_cmpstr(browser_text(browser, ".lane .name"), ==, "");
     assert_contains(browser_text(browser, ".legend"), "Build");
 }
 

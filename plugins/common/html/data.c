@@ -64,7 +64,8 @@ static void put_row_facts(GString *data, const struct pav_finding *finding)
     const struct pav_value *comm = pav_row_role(row, PAV_ROLE_COMM);
     const char *thread = comm->kind == PAV_TEXT ? comm->as.text : "thread";
     put_fact(data, &(struct pav_detail){thread, NULL, *pav_row_role(row, PAV_ROLE_TID)}, 0);
-    for (uint32_t i = 0; i < row->event->n_fields; i++) {
+    /* A detector that has words of its own has picked out what matters. */
+    for (uint32_t i = 0; !finding->message && i < row->event->n_fields; i++) {
         const struct pav_field *field = row->event->fields[i];
         if (finding_is_other_field(finding, i) && g_strcmp0(field->name, finding->by) != 0)
             put_fact(data, &(struct pav_detail){field->name, field->unit, row->values[i]},

@@ -3,10 +3,10 @@
 
 #include "common/output/page.h"
 
-/* Whether it is about the run as a whole, rather than an event, so that its time tells nothing. */
+/* Whether it is about the run as a whole, not one event, so that its time tells nothing. */
 static inline bool finding_is_verdict(const struct pav_finding *finding)
 {
-    return !finding->row && !finding->event;
+    return !finding->row;
 }
 
 /* Whether its time is only the number of a row. */
