@@ -5,13 +5,15 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
 
-/* The parts of a sample that follow its stack copy. */
+/* The parts of one word each that follow a sample's stack copy. */
 #define LAST_WORDS                                                                                 \
     (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |                    \
      PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |                     \
      PERF_SAMPLE_CODE_PAGE_SIZE)
-#define LAST_ARRAYS (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX)
-#define UNKNOWN_PARTS (UINT64_MAX << 25)
+/* Those whose size depends on the processor, and those that are still to be invented. */
+#define UNSURE_PARTS                                                                               \
+    (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX |                          \
+     ~(2 * (uint64_t)PERF_SAMPLE_WEIGHT_STRUCT - 1))
 
 /* Gives a part the next 64 bits if the event has it. */
 static uint16_t place(uint16_t *next, uint64_t present)
@@ -122,10 +124,8 @@ static void take_stack_copy(struct cursor *cursor, struct sample *sample)
     sample->capture.memory_size = used;
 }
 
-/* Returns a cursor over what follows the parts that pavcore uses. */
-static inline struct cursor take_sample(struct sample *sample, const uint8_t *record,
-                                        const struct perf_event_attr *attr,
-                                        const struct layout *layout)
+void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
+                  const struct layout *layout)
 {
     uint16_t mode = record_misc(record) & PERF_RECORD_MISC_CPUMODE_MASK;
     /* In parts, since GCC clears the whole with an instruction that is slow to start. */
@@ -152,24 +152,20 @@ static inline struct cursor take_sample(struct sample *sample, const uint8_t *re
         take_registers(&cursor, &sample->capture, attr->sample_regs_user);
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         take_stack_copy(&cursor, sample);
-    return cursor;
-}
-
-void sample_parse(struct sample *sample, const uint8_t *record, const struct perf_event_attr *attr,
-                  const struct layout *layout)
-{
-    take_sample(sample, record, attr, layout);
+    sample->n_unread = cursor.overrun ? -1 : (int32_t)cursor_left(&cursor);
 }
 
 bool sample_fills_record(const uint8_t *record, const struct perf_event_attr *attr,
                          const struct layout *layout)
 {
     struct sample sample;
-    struct cursor rest = take_sample(&sample, record, attr, layout);
-    cursor_take_array(&rest, __builtin_popcountll(attr->sample_type & LAST_WORDS),
-                      sizeof(uint64_t));
-    bool may_go_on = attr->sample_type & (LAST_ARRAYS | UNKNOWN_PARTS);
-    return !rest.overrun && (may_go_on || cursor_left(&rest) < RECORD_HEADER_SIZE);
+    sample_parse(&sample, record, attr, layout);
+    bool has_other_abi = sample.capture.register_mask && !sample.capture.registers;
+    if (attr->sample_type & UNSURE_PARTS || has_other_abi)
+        return true;
+    int32_t last_size =
+        __builtin_popcountll(attr->sample_type & LAST_WORDS) * (int32_t)sizeof(uint64_t);
+    return sample.n_unread >= last_size && sample.n_unread < last_size + RECORD_HEADER_SIZE;
 }
 
 bool task_record_parse(struct task_record *task, const uint8_t *record)

@@ -68,12 +68,13 @@ static inline struct cursor cursor_over_body(const uint8_t *record)
 }
 
 /* Where a record starts is known only once the one before has been read, so the processor cannot
- * run ahead by itself. */
+ * run ahead by itself. Large records tend to be of one size. */
 static inline void prefetch_after(const uint8_t *record)
 {
-    enum { DISTANCE = 2048 };
-    __builtin_prefetch(record + DISTANCE);
-    __builtin_prefetch(record + DISTANCE + CACHE_LINE);
+    enum { LEAST_DISTANCE = 4096, LEAST_RECORDS = 4 };
+    const uint8_t *ahead = record + MAX(LEAST_DISTANCE, LEAST_RECORDS * record_size(record));
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + CACHE_LINE);
 }
 
 /* Its fields, registers and innermost frames, and the size of its stack copy, which comes last.
@@ -132,6 +133,7 @@ struct stamp stamp_of_record(const struct layout *layout, const uint8_t *record)
 struct sample {
     const uint8_t *raw;
     uint32_t raw_size;
+    int32_t n_unread; /* The bytes that follow the stack copy; -1 if a part was cut short. */
     const uint8_t *stack_copy; /* Its size, the bytes, and the size of those in use. */
     struct capture capture;
 };

@@ -32,6 +32,13 @@ static struct expression expression_copy(const Dwarf_Op *operations, size_t leng
     return (struct expression){g_memdup2(operations, length * sizeof *operations), length};
 }
 
+/* What the caller's sp is anyway. */
+static bool is_frame_address(const Dwarf_Op *operations, size_t length)
+{
+    return length == 2 && operations[0].atom == DW_OP_call_frame_cfa &&
+           operations[1].atom == DW_OP_stack_value;
+}
+
 static struct cfi_rule *rule_of_frame(Dwarf_Frame *frame, const struct arch *arch)
 {
     struct cfi_rule rule = {0};
@@ -47,7 +54,8 @@ static struct cfi_rule *rule_of_frame(Dwarf_Frame *frame, const struct arch *arc
     struct saved_register saved[ARCH_MAX_REGISTERS];
     for (int number = 0; number < arch->n_registers; number++) {
         Dwarf_Op room[3];
-        if (dwarf_frame_register(frame, number, room, &operations, &length) != 0)
+        if (dwarf_frame_register(frame, number, room, &operations, &length) != 0 ||
+            (number == arch->sp && is_frame_address(operations, length)))
             continue;
         /* No operations: the register is unchanged if there is no array either, else undefined. */
         if (length)
@@ -117,8 +125,7 @@ bool binary_has_frame(struct binary *binary, uint64_t address)
     return !bare;
 }
 
-/* ---- Expressions, as far as compilers, linkers and C libraries use them in these rules --------
- */
+/* ---- Expressions, as far as toolchains use them in these rules ------------------------------- */
 
 struct machine {
     struct unwinder *unwinder;
@@ -240,6 +247,19 @@ static bool restore(struct machine *machine, const struct expression *where, str
     return true;
 }
 
+static bool find_cfa(struct machine *machine, const struct cfi_rule *rule)
+{
+    /* Nearly every frame address is a distance from a register. */
+    const Dwarf_Op *first = rule->cfa.operations;
+    if (rule->cfa.length > 1 || first->atom != DW_OP_bregx ||
+        first->number >= machine->unwinder->arch->n_registers) {
+        machine->cfa = 0;
+        return evaluate(machine, &rule->cfa, &machine->cfa);
+    }
+    machine->cfa = unwinder_register(machine->unwinder, first->number) + first->number2;
+    return true;
+}
+
 enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *unwinder)
 {
     if (rule->outermost)
@@ -248,8 +268,7 @@ enum unwind_result cfi_rule_apply(const struct cfi_rule *rule, struct unwinder *
     struct clue *registers = unwinder->registers;
     struct machine machine; /* Clearing its stack would cost as much as the rest of the step. */
     machine.unwinder = unwinder;
-    machine.cfa = 0;
-    if (!evaluate(&machine, &rule->cfa, &machine.cfa))
+    if (!find_cfa(&machine, rule))
         return UNWIND_FAILED;
 
     struct clue restored[ARCH_MAX_REGISTERS];

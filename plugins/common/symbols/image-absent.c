@@ -21,8 +21,9 @@ const char *image_build_id(const struct image *image)
     return NULL;
 }
 
-void image_name(struct image *image, uint64_t offset, GArray *frames)
+const GArray *image_frames(struct image *image, uint64_t offset, const char *module)
 {
+    return NULL;
 }
 
 enum unwind_result image_unwind(struct image *image, uint64_t offset, struct unwinder *unwinder)

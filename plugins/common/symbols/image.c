@@ -111,7 +111,7 @@ static const char *readable_name(struct image *image, const char *symbol)
     return name;
 }
 
-static GArray *read_frames(struct image *image, const struct place *place)
+static GArray *read_frames(struct image *image, const struct place *place, const char *module)
 {
     g_autoptr(GArray) scopes = g_array_new(FALSE, TRUE, sizeof(struct scope));
     const struct function *function = NULL;
@@ -135,6 +135,7 @@ static GArray *read_frames(struct image *image, const struct place *place)
             .size = sizeof frame,
             .flags = i + 1 < scopes->len ? PAV_FRAME_INLINED : 0,
             .address = place->address,
+            .module = module,
             .function = readable_name(image, scope->symbol),
             .file = scope->file,
             .line = scope->line,
@@ -144,12 +145,12 @@ static GArray *read_frames(struct image *image, const struct place *place)
     return frames;
 }
 
-void image_name(struct image *image, uint64_t offset, GArray *frames)
+const GArray *image_frames(struct image *image, uint64_t offset, const char *module)
 {
     struct place *place = place_at(image, offset);
     if (!place->frames)
-        place->frames = read_frames(image, place);
-    g_array_append_vals(frames, place->frames->data, place->frames->len);
+        place->frames = read_frames(image, place, module);
+    return place->frames;
 }
 
 enum unwind_result image_unwind(struct image *image, uint64_t offset, struct unwinder *unwinder)

@@ -18,8 +18,9 @@ void image_free(struct image *image);
 
 const char *image_build_id(const struct image *image);
 
-/* Appends at least one struct pav_frame, with no module: any inlined functions, then their host. */
-void image_name(struct image *image, uint64_t offset, GArray *frames);
+/* At least one struct pav_frame: any inlined functions, then their host. They last as long as the
+ * image. `module` is borrowed, and is the same each time. */
+const GArray *image_frames(struct image *image, uint64_t offset, const char *module);
 /* Moves from a frame whose code is at `offset` to its caller. */
 enum unwind_result image_unwind(struct image *image, uint64_t offset, struct unwinder *unwinder);
 

@@ -16,8 +16,10 @@ struct kernel_symbol {
 };
 
 struct kernel {
+    GMutex lock;
+    _Atomic bool is_loaded; /* From then on, names are looked up without the lock. */
     char *text;
-    GArray *symbols; /* NULL until first needed. */
+    GArray *symbols;
     char *anchor;
     uint64_t anchor_address;
     uint64_t shift; /* From a recorded address to one in `symbols`. */
@@ -26,13 +28,16 @@ struct kernel {
 
 struct kernel *kernel_new(void)
 {
-    return g_new0(struct kernel, 1);
+    struct kernel *kernel = g_new0(struct kernel, 1);
+    g_mutex_init(&kernel->lock);
+    kernel->symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
+    return kernel;
 }
 
 void kernel_free(struct kernel *kernel)
 {
-    if (kernel->symbols)
-        g_array_unref(kernel->symbols);
+    g_mutex_clear(&kernel->lock);
+    g_array_unref(kernel->symbols);
     g_free(kernel->anchor);
     g_free(kernel->text);
     g_free(kernel);
@@ -40,9 +45,11 @@ void kernel_free(struct kernel *kernel)
 
 void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address)
 {
+    g_mutex_lock(&kernel->lock);
     g_free(kernel->anchor);
     kernel->anchor = g_strdup(symbol);
     kernel->anchor_address = address;
+    g_mutex_unlock(&kernel->lock);
 }
 
 static char *running_build_id(void)
@@ -63,20 +70,16 @@ static char *running_build_id(void)
     return NULL;
 }
 
-static char *read_symbols(const struct resolver *resolver)
+/* A new string; NULL if nothing here has the symbols of the kernel that ran. */
+static char *symbols_path(const struct resolver *resolver)
 {
     const char *expected = g_hash_table_lookup(resolver->build_ids, SYMBOLS_KERNEL);
     g_autofree char *running = expected ? running_build_id() : NULL;
     bool is_running =
         running ? strcmp(expected, running) == 0 : !resolver->other_host && !resolver->other_kernel;
-    char *text = NULL;
-    if (is_running) {
-        g_file_get_contents("/proc/kallsyms", &text, NULL, NULL);
-    } else if (expected) {
-        g_autofree char *path = build_id_cache_path(expected, "kallsyms");
-        g_file_get_contents(path, &text, NULL, NULL);
-    }
-    return text;
+    if (is_running)
+        return g_strdup("/proc/kallsyms");
+    return expected ? build_id_cache_path(expected, "kallsyms") : NULL;
 }
 
 /* ADDRESS TYPE NAME, and perhaps a tab and [MODULE]. */
@@ -97,11 +100,9 @@ static void add_symbol(struct kernel *kernel, char *line)
     g_array_append_val(kernel->symbols, symbol);
 }
 
-static void load(struct kernel *kernel, const struct resolver *resolver)
+static void read_symbols(struct kernel *kernel, const char *path)
 {
-    kernel->symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
-    kernel->text = read_symbols(resolver);
-    if (!kernel->text) {
+    if (!path || !g_file_get_contents(path, &kernel->text, NULL, NULL)) {
         kernel->problem = "no names for the kernel: the recording was made on another one";
         return;
     }
@@ -113,15 +114,32 @@ static void load(struct kernel *kernel, const struct resolver *resolver)
         kernel->problem = "no names for the kernel: its addresses are hidden; run as root";
 }
 
+bool kernel_is_ready(const struct resolver *resolver)
+{
+    return resolver->kernel_namer || resolver->kernel->is_loaded;
+}
+
+void kernel_load(struct resolver *resolver)
+{
+    g_mutex_lock(&resolver->lock);
+    g_autofree char *path = symbols_path(resolver);
+    g_mutex_unlock(&resolver->lock);
+
+    struct kernel *kernel = resolver->kernel;
+    g_mutex_lock(&kernel->lock);
+    if (!kernel->is_loaded)
+        read_symbols(kernel, path);
+    kernel->is_loaded = true;
+    g_mutex_unlock(&kernel->lock);
+}
+
 const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame)
 {
     if (resolver->kernel_namer) {
         frame->function = resolver->kernel_namer(resolver->kernel_namer_context, address);
         return NULL;
     }
-    struct kernel *kernel = resolver->kernel;
-    if (!kernel->symbols)
-        load(kernel, resolver);
+    const struct kernel *kernel = resolver->kernel;
     const struct kernel_symbol *symbol = ranges_find(kernel->symbols, address + kernel->shift);
     /* Loadable modules do not move with the kernel, so those of another boot are unknown. */
     if (symbol && !(symbol->module && kernel->shift)) {

@@ -9,6 +9,10 @@ void kernel_free(struct kernel *kernel);
 /* Says where a symbol was in the recording: each boot puts the kernel somewhere else. */
 void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address);
 
-/* Fills in the function and, in a loadable module, the module. Returns NULL or, if there are no
- * symbols at all, the reason. */
+bool kernel_is_ready(const struct resolver *resolver);
+/* Makes it ready. That takes long, so call it without the resolver's lock. */
+void kernel_load(struct resolver *resolver);
+
+/* Once it is ready: fills in the function and, in a loadable module, the module. Returns NULL or,
+ * if there are no symbols at all, the reason. */
 const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame);

@@ -9,7 +9,13 @@ static int compare_starts(gconstpointer a, gconstpointer b)
 
 void ranges_sort(GArray *ranges)
 {
-    g_array_sort(ranges, compare_starts);
+    size_t stride = g_array_get_element_size(ranges);
+    guint n_sorted = 1;
+    while (n_sorted < ranges->len && compare_starts(ranges->data + (n_sorted - 1) * stride,
+                                                    ranges->data + n_sorted * stride) <= 0)
+        n_sorted++;
+    if (n_sorted < ranges->len)
+        g_array_sort(ranges, compare_starts);
 }
 
 void *ranges_find(GArray *ranges, uint64_t address)

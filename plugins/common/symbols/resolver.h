@@ -16,13 +16,13 @@ struct resolver {
     bool other_host;
     bool other_kernel;
     const struct arch *arch;
-    GHashTable *build_ids; /* Path to the id that the recording gives for it. */
-    struct kernel *kernel;
+    GHashTable *build_ids;     /* Path to the id that the recording gives for it. */
+    struct kernel *kernel;     /* Has a lock of its own. */
     kernel_namer kernel_namer; /* If set, it stands in for `kernel`. */
     void *kernel_namer_context;
     GHashTable *jit_maps; /* Pid to struct jit_map. */
-    GArray *frames;       /* Of the walk in progress. */
-    struct walks *walks;  /* Has a lock of its own. */
+    struct draft draft;
+    struct walks *walks; /* Has a lock of its own. */
 };
 
 /* One file, however many processes map it. */
@@ -48,7 +48,5 @@ void module_free(struct module *module);
 /* Finds and checks the file on first use. Call it with the lock held. */
 struct image *module_image(struct module *module, const struct resolver *resolver);
 
-/* Copies the capture and takes references to the spaces, unless its walk is known already. */
+/* Copies the capture and takes references to the spaces, unless its walk is known or made now. */
 struct pav_stack *stack_new(struct resolver *resolver, const struct scene *scene);
-/* Walks it now, and keeps nothing of the scene. */
-struct pav_stack *stack_walk(struct resolver *resolver, const struct scene *scene);

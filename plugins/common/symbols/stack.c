@@ -24,7 +24,7 @@ struct walker {
     struct resolver *resolver;
     const struct scene *scene;
     struct trail *trail;
-    GArray *frames;
+    GPtrArray *frames; /* Those of the resolver's draft. */
     uint32_t flags;
     const char *note;
 };
@@ -41,14 +41,27 @@ static void truncate_stack(struct walker *walker, const char *note)
     add_note(walker, note);
 }
 
-static uint64_t offset_in(const struct region *region, uint64_t address)
+static void add_own_frame(struct walker *walker, const struct pav_frame *frame)
 {
-    return address - region->start + region->offset;
+    g_array_append_vals(walker->resolver->draft.own, frame, 1);
+    g_ptr_array_add(walker->frames, NULL);
 }
 
-static struct image *image_of(const struct walker *walker, const struct region *region)
+/* An address of the process, and what is there. */
+struct site {
+    uint64_t address;
+    struct module *module; /* NULL if nothing is mapped, */
+    struct image *image;   /* as is this, also if the file cannot be read. */
+    uint64_t offset;       /* In the module. */
+};
+
+static struct site site_at(const struct walker *walker, uint64_t address)
 {
-    return region ? module_image(region->module, walker->resolver) : NULL;
+    const struct region *region = space_find(walker->scene->user, address);
+    if (!region)
+        return (struct site){address};
+    return (struct site){address, region->module, module_image(region->module, walker->resolver),
+                         address - region->start + region->offset};
 }
 
 static void add_kernel_frame(struct walker *walker, uint64_t address)
@@ -61,34 +74,31 @@ static void add_kernel_frame(struct walker *walker, uint64_t address)
         .module = region ? region->module->name : "[kernel]",
     };
     add_note(walker, kernel_name(walker->resolver, address, &frame));
-    g_array_append_val(walker->frames, frame);
+    add_own_frame(walker, &frame);
 }
 
 /* Returns whether there is any sign that the address is code. */
-static bool add_user_frames(struct walker *walker, uint64_t address)
+static bool add_user_frames(struct walker *walker, struct site site)
 {
-    const struct region *region = space_find(walker->scene->user, address);
-    struct image *image = image_of(walker, region);
-    if (image) {
-        guint first = walker->frames->len;
-        image_name(image, offset_in(region, address), walker->frames);
-        for (guint i = first; i < walker->frames->len; i++)
-            g_array_index(walker->frames, struct pav_frame, i).module = region->module->name;
+    if (site.image) {
+        const GArray *frames = image_frames(site.image, site.offset, site.module->name);
+        for (guint i = 0; i < frames->len; i++)
+            g_ptr_array_add(walker->frames, &g_array_index(frames, struct pav_frame, i));
         return true;
     }
 
     walker->trail->is_partial = true; /* A JIT may name the address later, or name it anew. */
-    struct pav_frame frame = {.size = sizeof frame, .address = address};
-    frame.function = jit_name(walker->resolver, walker->scene->capture.pid, address);
+    struct pav_frame frame = {.size = sizeof frame, .address = site.address};
+    frame.function = jit_name(walker->resolver, walker->scene->capture.pid, site.address);
     if (frame.function) {
         frame.flags = PAV_FRAME_JIT;
         frame.module = "[jit]";
-    } else if (region) {
-        frame.address = offset_in(region, address);
-        frame.module = region->module->name;
-        add_note(walker, region->module->problem);
+    } else if (site.module) {
+        frame.address = site.offset;
+        frame.module = site.module->name;
+        add_note(walker, site.module->problem);
     }
-    g_array_append_val(walker->frames, frame);
+    add_own_frame(walker, &frame);
     return frame.module;
 }
 
@@ -102,17 +112,15 @@ static bool has_return_address_on_top(const struct walker *walker, struct unwind
            space_find(walker->scene->user, top);
 }
 
-static enum unwind_result step(struct walker *walker, struct unwinder *unwinder, uint64_t address,
+static enum unwind_result step(struct walker *walker, struct unwinder *unwinder, struct site site,
                                bool innermost)
 {
-    const struct region *region = space_find(walker->scene->user, address);
-    struct image *image = image_of(walker, region);
     enum unwind_result result =
-        image ? image_unwind(image, offset_in(region, address), unwinder) : UNWIND_NO_RULE;
+        site.image ? image_unwind(site.image, site.offset, unwinder) : UNWIND_NO_RULE;
     if (result != UNWIND_NO_RULE)
         return result;
     bool frameless = innermost && (walker->scene->capture.at_entry ||
-                                   (image && has_return_address_on_top(walker, *unwinder)));
+                                   (site.image && has_return_address_on_top(walker, *unwinder)));
     return frameless ? unwind_from_entry(unwinder) : unwind_by_frame_pointer(unwinder);
 }
 
@@ -136,16 +144,16 @@ static void unwind(struct walker *walker, struct unwinder *unwinder)
     for (unsigned depth = 0; result == UNWIND_MOVED && depth < MAX_FRAMES; depth++) {
         /* A return address may belong to the next line, or even to the next function. */
         uint64_t pc = unwinder_register(unwinder, unwinder->arch->pc);
-        uint64_t address = unwinder->interrupted ? pc : pc - 1;
-        if (depth && is_return_probe(walker, pc)) {
+        struct site site = site_at(walker, unwinder->interrupted ? pc : pc - 1);
+        if (depth && !site.image && is_return_probe(walker, pc)) {
             truncate_stack(walker, "a return probe hides the outer frames");
             return;
         }
-        if (!add_user_frames(walker, address) && depth) {
-            g_array_set_size(walker->frames, walker->frames->len - 1);
+        if (!add_user_frames(walker, site) && depth) {
+            g_ptr_array_remove_index(walker->frames, walker->frames->len - 1);
             break;
         }
-        result = step(walker, unwinder, address, depth == 0);
+        result = step(walker, unwinder, site, depth == 0);
     }
     if (result != UNWIND_OUTERMOST)
         truncate_stack(walker, unwinder->ran_out ? short_copy_note(walker) : NULL);
@@ -155,38 +163,34 @@ static void unwind(struct walker *walker, struct unwinder *unwinder)
 
 /* A function with no frame pointer, such as libc's `write`, leaves its caller out of the chain.
  * The next return address follows the call to that caller, which gives its name, but no line. */
-static void add_skipped_caller(struct walker *walker, uint64_t innermost, uint64_t return_address)
+static void add_skipped_caller(struct walker *walker, struct site inner, uint64_t return_address)
 {
-    const struct region *inner = space_find(walker->scene->user, innermost);
-    const struct region *outer = space_find(walker->scene->user, return_address);
-    struct image *inner_image = image_of(walker, inner);
-    struct image *outer_image = image_of(walker, outer);
+    struct site outer = site_at(walker, return_address);
     struct pav_frame frame = {.size = sizeof frame};
-    if (!inner_image || !outer_image ||
-        !image_lacks_frame_pointer(inner_image, offset_in(inner, innermost)) ||
-        !image_name_callee(outer_image, offset_in(outer, return_address), &frame))
+    if (!inner.image || !outer.image || !image_lacks_frame_pointer(inner.image, inner.offset) ||
+        !image_name_callee(outer.image, outer.offset, &frame))
         return;
-    const struct pav_frame *last =
-        &g_array_index(walker->frames, struct pav_frame, walker->frames->len - 1);
-    frame.module = outer->module->name;
+    const struct pav_frame *last = walker->frames->pdata[walker->frames->len - 1];
+    frame.module = outer.module->name;
     if (frame.function != last->function)
-        g_array_append_val(walker->frames, frame);
+        add_own_frame(walker, &frame);
 }
 
 static void follow_user_chain(struct walker *walker, const chain_word *chain, size_t length)
 {
-    bool mapped = add_user_frames(walker, chain[0]);
+    struct site innermost = site_at(walker, chain[0]);
+    bool mapped = add_user_frames(walker, innermost);
     guint without_callers = walker->frames->len;
     if (length > 1)
-        add_skipped_caller(walker, chain[0], chain[1]);
+        add_skipped_caller(walker, innermost, chain[1]);
     guint credible = walker->frames->len;
     for (size_t i = 1; i < length && chain[i]; i++)
-        if (add_user_frames(walker, chain[i] - 1))
+        if (add_user_frames(walker, site_at(walker, chain[i] - 1)))
             credible = walker->frames->len;
 
     /* Code without frame pointers sends the kernel's walk off into data. */
     if (mapped && credible < walker->frames->len) {
-        g_array_set_size(walker->frames, credible);
+        g_ptr_array_set_size(walker->frames, (gint)credible);
         truncate_stack(walker, NULL);
     }
     if (mapped && credible == without_callers)
@@ -240,22 +244,37 @@ static void add_all_frames(struct walker *walker)
     else if (user_length)
         follow_user_chain(walker, user_chain, user_length);
     else if (capture->ip && !capture->in_kernel)
-        add_user_frames(walker, capture->ip);
+        add_user_frames(walker, site_at(walker, capture->ip));
 }
 
-struct pav_stack *stack_walk(struct resolver *resolver, const struct scene *scene)
+static bool lacks_kernel_symbols(const struct resolver *resolver, const struct capture *capture)
+{
+    if (kernel_is_ready(resolver))
+        return false;
+    const chain_word *chain = capture->chain;
+    for (size_t i = 0; i < capture->chain_length; i++)
+        if (chain[i] == (uint64_t)PERF_CONTEXT_KERNEL)
+            return true;
+    return capture->in_kernel;
+}
+
+static struct pav_stack *walk_scene(struct resolver *resolver, const struct scene *scene)
 {
     struct pav_stack *known = walks_find(resolver->walks, resolver->arch, scene);
     if (known)
         return known;
 
+    if (lacks_kernel_symbols(resolver, &scene->capture))
+        kernel_load(resolver);
     struct trail trail; /* Too large to clear for each walk. */
     trail.is_partial = false;
     trail.n_clues = 0;
     g_mutex_lock(&resolver->lock);
-    struct walker walker = {resolver, scene, &trail, g_array_set_size(resolver->frames, 0)};
+    g_ptr_array_set_size(resolver->draft.frames, 0);
+    g_array_set_size(resolver->draft.own, 0);
+    struct walker walker = {resolver, scene, &trail, resolver->draft.frames};
     add_all_frames(&walker);
-    struct pav_stack *walk = walk_new(walker.frames, walker.flags, walker.note);
+    struct pav_stack *walk = walk_new(&resolver->draft, walker.flags, walker.note);
     g_mutex_unlock(&resolver->lock);
     walks_add(resolver->walks, resolver->arch, scene, &trail, walk);
     return walk;
@@ -264,7 +283,7 @@ struct pav_stack *stack_walk(struct resolver *resolver, const struct scene *scen
 static const struct pav_frames *stack_resolve(struct pav_stack *base)
 {
     struct stack *stack = (struct stack *)base;
-    stack->walk = stack_walk(stack->resolver, &stack->scene);
+    stack->walk = walk_scene(stack->resolver, &stack->scene);
     return stack->walk->resolve(stack->walk);
 }
 
@@ -288,6 +307,9 @@ static const void *append(uint8_t **cursor, const void *data, size_t size)
 
 struct pav_stack *stack_new(struct resolver *resolver, const struct scene *scene)
 {
+    /* The kernel's symbols are slow to come, so the thread that wants the names waits for them. */
+    if (scene->capture.walk_now && !lacks_kernel_symbols(resolver, &scene->capture))
+        return walk_scene(resolver, scene);
     struct pav_stack *known = walks_find(resolver->walks, resolver->arch, scene);
     if (known)
         return known;

@@ -65,7 +65,8 @@ struct symbols *symbols_new(const char *symfs, bool live)
     resolver->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     resolver->kernel = kernel_new();
     resolver->jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free);
-    resolver->frames = g_array_new(FALSE, FALSE, sizeof(struct pav_frame));
+    resolver->draft =
+        (struct draft){g_ptr_array_new(), g_array_new(FALSE, FALSE, sizeof(struct pav_frame))};
     resolver->walks = walks_new();
     symbols->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
@@ -81,7 +82,8 @@ void symbols_free(struct symbols *symbols)
     struct resolver *resolver = &symbols->resolver;
     g_hash_table_unref(symbols->processes);
     g_hash_table_unref(symbols->modules);
-    g_array_unref(resolver->frames);
+    g_ptr_array_unref(resolver->draft.frames);
+    g_array_unref(resolver->draft.own);
     walks_free(resolver->walks);
     g_hash_table_unref(resolver->jit_maps);
     kernel_free(resolver->kernel);
@@ -156,10 +158,8 @@ static void describe_kernel(struct symbols *symbols, const struct mapping *mappi
 {
     if (mapping->build_id)
         symbols_expect_build_id(symbols, SYMBOLS_KERNEL, mapping->build_id, mapping->build_id_size);
-    g_mutex_lock(&symbols->resolver.lock);
     kernel_set_anchor(symbols->resolver.kernel, mapping->path + strlen(SYMBOLS_KERNEL),
                       mapping->offset);
-    g_mutex_unlock(&symbols->resolver.lock);
 }
 
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)
@@ -265,5 +265,5 @@ struct pav_stack *symbols_stack(struct symbols *symbols, const struct capture *c
             symbols_exit(symbols, capture->pid);
     }
     struct scene scene = {*capture, process->space, symbols->kernel->space};
-    return (capture->walk_now ? stack_walk : stack_new)(&symbols->resolver, &scene);
+    return stack_new(&symbols->resolver, &scene);
 }

@@ -80,7 +80,7 @@ struct capture {
     uint64_t ip;    /* Used if there is nothing else; 0 if unknown. */
     bool in_kernel; /* Where `ip` is, and the chain up to its first marker. */
     bool at_entry;  /* The innermost user frame is at a function's first instruction. */
-    bool walk_now;  /* Resolve it at once, which may block, but saves the copy. */
+    bool walk_now;  /* It may be resolved at once, which blocks, but saves the copy. */
 
     const void *chain; /* 64-bit addresses, innermost first, with PERF_CONTEXT_* markers. */
     size_t chain_length;

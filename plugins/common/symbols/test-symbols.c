@@ -256,8 +256,9 @@ static void test_remembered_walks(void)
     struct unwinder unwinder;
     g_assert_true(unwinder_init(&unwinder, arch, &capture, &trail));
     g_assert_cmpint(unwind_by_frame_pointer(&unwinder), ==, UNWIND_MOVED);
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct pav_frame));
-    struct pav_stack *walk = walk_new(frames, 0, NULL);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct pav_frame));
+    struct pav_stack *walk = walk_new(&(struct draft){frames, own}, 0, NULL);
     struct walks *walks = walks_new();
     walks_add(walks, arch, &scene, &trail, walk);
     walk->release(walk);

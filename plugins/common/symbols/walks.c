@@ -8,7 +8,7 @@ struct walk {
     struct pav_stack base;
     gatomicrefcount references;
     struct pav_frames result;
-    struct pav_frame frames[]; /* Followed by a pointer to each. */
+    struct pav_frame own[]; /* Followed by a pointer to each frame. */
 };
 
 /* What two scenes must share before their words are worth comparing. It has no padding. */
@@ -63,20 +63,22 @@ static struct walk *walk_ref(struct walk *walk)
     return walk;
 }
 
-struct pav_stack *walk_new(const GArray *frames, uint32_t flags, const char *note)
+struct pav_stack *walk_new(const struct draft *draft, uint32_t flags, const char *note)
 {
-    size_t size = sizeof(struct walk) + frames->len * (sizeof(struct pav_frame) + sizeof(void *));
+    const GPtrArray *frames = draft->frames;
+    size_t size = sizeof(struct walk) + draft->own->len * sizeof(struct pav_frame) +
+                  frames->len * sizeof(void *);
     struct walk *walk = g_malloc(size);
-    const struct pav_frame **pointers = (void *)(walk->frames + frames->len);
+    const struct pav_frame **pointers = (void *)(walk->own + draft->own->len);
     *walk = (struct walk){
         .base = {sizeof walk->base, (uint32_t)size, walk_resolve, walk_release},
         .result = {sizeof walk->result, flags, pointers, frames->len, note},
     };
     g_atomic_ref_count_init(&walk->references);
-    for (guint i = 0; i < frames->len; i++) {
-        walk->frames[i] = g_array_index(frames, struct pav_frame, i);
-        pointers[i] = &walk->frames[i];
-    }
+    for (guint i = 0; i < draft->own->len; i++)
+        walk->own[i] = g_array_index(draft->own, struct pav_frame, i);
+    for (guint i = 0, n_own = 0; i < frames->len; i++)
+        pointers[i] = frames->pdata[i] ? frames->pdata[i] : &walk->own[n_own++];
     return &walk->base;
 }
 

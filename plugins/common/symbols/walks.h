@@ -14,9 +14,15 @@ struct scene {
     struct space *kernel;
 };
 
-/* A stack that is resolved from the start, and that several rows may hold. It copies `frames`,
- * an array of struct pav_frame. */
-struct pav_stack *walk_new(const GArray *frames, uint32_t flags, const char *note);
+/* The frames of a walk in progress, innermost first. Most belong to an image, and are not copied.
+ */
+struct draft {
+    GPtrArray *frames; /* NULL stands for the next of `own`, */
+    GArray *own;       /* which are struct pav_frame. */
+};
+
+/* A stack that is resolved from the start, and that several rows may hold. */
+struct pav_stack *walk_new(const struct draft *draft, uint32_t flags, const char *note);
 
 /* Any thread may use it. */
 struct walks;

@@ -70,6 +70,21 @@ static void test_every_container(void)
     }
 }
 
+/* A sample whose size is not that of its parts would count as damage. */
+static void test_every_part_of_a_sample(void)
+{
+    static const char *const parts[] = {
+        "-d -W --phys-data --data-page-size --code-page-size --all-cgroups --transaction",
+        "--intr-regs", "--user-regs -g", "-s --running-time -e '{cpu-clock,page-faults}:S'"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts) && need_perf(); i++) {
+        record(parts[i], "large");
+        const struct outcome *outcome =
+            run_pavcore("-r", WRITE ".count > 64KiB", "-i", "perf.data");
+        assert_status(outcome, 0);
+        g_assert_cmpuint(count_findings(outcome), ==, 1);
+    }
+}
+
 static void test_straight_from_perf(void)
 {
     if (!need_perf())
@@ -260,6 +275,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_test("/perf-data/public-recordings", test_public_recordings);
     add_test("/perf-data/every-container", test_every_container);
+    add_test("/perf-data/every-part-of-a-sample", test_every_part_of_a_sample);
     add_test("/perf-data/straight-from-perf", test_straight_from_perf);
     add_test("/perf-data/frame-pointer-chains", test_frame_pointer_chains);
     add_test("/perf-data/same-as-live", test_same_as_live);
