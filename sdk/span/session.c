@@ -95,7 +95,8 @@ void pav_spans_finish(void)
                 pav_spans_dropped());
 }
 
-static bool join_parent(void)
+/* Returns its pid, or 0 if this process is the outermost. */
+static pid_t join_parent(void)
 {
     const char *parent = secure_getenv(PAV_SPANS_PARENT_VARIABLE);
     char *at = NULL;
@@ -104,10 +105,18 @@ static bool join_parent(void)
     /* A child that was given a file of its own writes that. */
     if (pid <= 0 || *at++ != ':' || strncmp(at, session.path, length) != 0 ||
         strlen(at) != length + INBOX_SUFFIX_LENGTH)
-        return false;
+        return 0;
     memcpy(session.outbox, at, length + INBOX_SUFFIX_LENGTH + 1);
     session.spawning_thread = pav_span_spawning_thread(pid);
-    return true;
+    return pid;
+}
+
+static void invite_children(void)
+{
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%d:%s", getpid(), session.inbox);
+    setenv(PAV_SPANS_VARIABLE, session.path, 1);
+    setenv(PAV_SPANS_PARENT_VARIABLE, parent, 1);
 }
 
 /* A dump is renamed into place, which must not befall a device, a pipe or a link to one. */
@@ -135,13 +144,13 @@ int pav_spans_start(const char *path)
     }
     snprintf(session.setting, sizeof session.setting, "%s", path);
     begin();
-    if (!join_parent())
+    pid_t parent = join_parent();
+    if (!parent)
         session.run = pav_span_find_run(path, false);
 
-    char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%d:%s", getpid(), session.inbox);
-    setenv(PAV_SPANS_VARIABLE, session.path, 1);
-    setenv(PAV_SPANS_PARENT_VARIABLE, parent, 1);
+    /* A second copy of the library in one process may be unloaded, so it takes no children. */
+    if (parent != getpid())
+        invite_children();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     atexit(pav_spans_finish);
     pav_spans_on_ = 1;

@@ -185,6 +185,25 @@ static void test_the_compiler_checks_the_texts(void)
     }
 }
 
+static void test_a_module_may_be_loaded_again(void)
+{
+    write_file("module.c",
+               "#include <pavcore/span.h>\n"
+               "__attribute__((constructor)) void load(void) { PAV_SPAN(\"load\"); }\n");
+    write_file("host.c", "#include <dlfcn.h>\n"
+                         "#include <pavcore/span.h>\n"
+                         "int main(void) { PAV_SPAN(\"host\"); for (int i = 0; i < 2; i++) "
+                         "dlclose(dlopen(\"./module.so\", RTLD_NOW)); }\n");
+    const char *flags = format("-I '%s' '%s'", source_path("sdk/include"),
+                               build_path("sdk/span/libpavcore-span.a"));
+    assert_status(
+        run_shell(format("cc -shared -fPIC -o module.so module.c %s && cc -o host host.c %s", flags,
+                         flags)),
+        0);
+    record("./host");
+    g_assert_cmpstr(paths_in("run.json"), ==, "host,host/load,host/load");
+}
+
 static void test_cpp_ends_spans_on_a_throw(void)
 {
     write_file("throw.cpp", "#include <pavcore/span.h>\n"
@@ -215,6 +234,7 @@ int main(int argc, char **argv)
     add_test("/span/a-child-may-have-a-file-of-its-own", test_a_child_may_have_a_file_of_its_own);
     add_test("/span/handover-of-the-first-release", test_handover_of_the_first_release);
     add_test("/span/the-compiler-checks-the-texts", test_the_compiler_checks_the_texts);
+    add_test("/span/a-module-may-be-loaded-again", test_a_module_may_be_loaded_again);
     add_test("/span/cpp-ends-spans-on-a-throw", test_cpp_ends_spans_on_a_throw);
     return g_test_run();
 }

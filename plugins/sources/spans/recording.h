@@ -16,4 +16,5 @@ uint32_t recording_recognise(const struct pav_file *file);
 int32_t recording_list(struct pav_instance *self, const struct pav_file *file, GArray *recordings);
 /* Returns NULL, or a problem to g_free. `text` is to g_free too, and is followed by two NULs. */
 char *recording_read(const struct recording *recording, char **text, size_t *length);
-void recording_clear(void *recording);
+/* For g_array_set_clear_func. */
+void recording_clear(void *pointer);

@@ -3,6 +3,8 @@
 #include "event.h"
 #include "recording.h"
 
+#include "common/output/file.h"
+
 #include <glib/gstdio.h>
 
 struct spans {
@@ -91,7 +93,8 @@ static int32_t spans_prepare(struct pav_instance *self)
         return pav_fail(
             self, "spans come from a command that pavcore starts, or from a dump; "
                   "start the program after --, or with PAVCORE_SPANS=FILE and give that to -i");
-    return PAV_OK;
+    const char *save = pav_option_text(self, "save");
+    return save && is_live(self) ? output_file_check(self, save) : PAV_OK;
 }
 
 static int32_t spans_start(struct pav_instance *self)

@@ -136,6 +136,10 @@ static void test_command(void)
     assert_contains(read_file("kept.json"), "\"Link\"");
     assert_contains(run_pavcore("-r", "span", "--set", "spans.save=kept.json", "--", "true")->err,
                     "left no spans");
+
+    outcome = run_pavcore("-r", "span", "--set", "spans.save=absent/kept.json", "--", "true");
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "absent/kept.json");
 }
 
 int main(int argc, char **argv)
