@@ -66,7 +66,7 @@ struct calls *calls_new(struct pav_instance *self, const struct calls_plan *plan
         .callees = probes.callees,
         .inputs = g_byte_array_new(),
         .counted = self->host->counter(self, "calls"),
-        .omitted = self->host->counter(self, "unplaced-calls"),
+        .omitted = self->host->counter(self, "omitted-calls"),
     };
     for (enum probe_kind kind = 0; kind < N_PROBE_KINDS; kind++) {
         request_probes(calls, self, kind, probes.lines[kind]);
