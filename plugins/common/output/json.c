@@ -94,20 +94,20 @@ void json_put_text(GString *out, const char *text)
 }
 
 /* Pads with zeros to `width`. Several times as fast as printf. */
-static void put_digits(GString *out, uint64_t number, int width)
+static inline void put_digits(GString *out, uint64_t number, size_t width)
 {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
     enum { MOST_DIGITS = 20 };
-    int length = 1;
+    size_t length = 1;
     for (uint64_t power = 10; length < MOST_DIGITS && number >= power; power *= 10)
         length++;
     length = MAX(length, width);
     char *digits = json_extend(out, length);
-    /* In pairs, since each division has to wait for the one before it. */
-    for (; length >= 2; number /= 100) {
-        unsigned pair = number % 100;
-        digits[--length] = (char)('0' + pair % 10);
-        digits[--length] = (char)('0' + pair / 10);
-    }
+    for (; length >= 2; length -= 2, number /= 100)
+        memcpy(digits + length - 2, pairs + number % 100 * 2, 2);
     if (length > 0)
         digits[0] = (char)('0' + number);
 }
