@@ -22,5 +22,5 @@ size_t result_weight(const struct result *result);
 void findings_flush(struct graph *graph);
 
 void host_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
-                 const struct pav_finding *finding);
+                 const struct pav_finding *given);
 void host_publish(struct pav_instance *self, const struct pav_table *given);
