@@ -45,7 +45,9 @@ static void read_layouts(struct headers *headers, struct reader *section)
 {
     reader_text(section);
     g_autofree char *page = take_string(section, 8);
-    if (page && g_regex_match_simple(" commit;.*\tsize:4;", page, G_REGEX_RAW, 0))
+    const char *commit = page ? strstr(page, " commit;") : NULL;
+    const char *size = commit ? strstr(commit, "size:") : NULL;
+    if (size && g_str_has_prefix(size, "size:4;"))
         headers->long_size = sizeof(uint32_t);
 }
 

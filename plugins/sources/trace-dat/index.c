@@ -19,21 +19,21 @@ struct indexer {
     uint32_t page_size;
     uint32_t n_cpus;
     enum compression compression;
+    size_t n_extents;  /* The empty ones included. */
     size_t pages_size; /* Of one page from each extent. */
 };
 
 static void add_extent(struct indexer *indexer, struct reader *reader, struct extent extent)
 {
-    GArray *extents = indexer->index->extents;
     extent.offset = reader_number(reader, 8);
     extent.size = reader_number(reader, 8);
     reader->failed |= extent.page_size < SMALLEST_PAGE || extent.page_size > LARGEST_PAGE ||
                       extent.offset > INT64_MAX / 2 || extent.size > INT64_MAX / 2 ||
-                      extents->len == MAX_EXTENTS ||
+                      ++indexer->n_extents > MAX_EXTENTS ||
                       indexer->pages_size + extent.page_size > EXTENTS_MEMORY;
     if (!extent.size || reader->failed)
         return;
-    g_array_append_val(extents, extent);
+    g_array_append_val(indexer->index->extents, extent);
     indexer->pages_size += extent.page_size;
 }
 
