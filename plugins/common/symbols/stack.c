@@ -132,6 +132,8 @@ static bool is_return_probe(const struct walker *walker, uint64_t address)
 
 static const char *short_copy_note(const struct walker *walker)
 {
+    if (walker->scene->capture.memory_size == 0)
+        return "no copy of the stack was taken, as happens while its top page is being faulted in";
     return walker->resolver->live
                ? "the stack is deeper than the copy taken of it; raise perf.stack-size"
                : "the stack is deeper than the copy taken of it; record with --call-graph "

@@ -40,7 +40,7 @@ struct replay {
     bool is_skipping; /* Looking for a good record after a bad one. */
     bool is_broken;   /* Nothing more can be read. */
     bool holds_back;  /* Records wait until it is known whether any before them were lost. */
-    int64_t released;
+    int64_t released; /* The horizon of the last release. */
     size_t scanned_since_release;
     ZSTD_DStream *inflater; /* All compressed records are parts of one zstd stream. */
     struct feed inflated;
@@ -63,7 +63,7 @@ static bool is_whole(const struct feed *feed)
 /* Stricter than what is accepted in sequence, because here any byte may start a record. */
 static bool is_likely(const uint8_t *record)
 {
-    enum { KERNEL_TYPES_END = 23 };
+    enum { KERNEL_TYPES_END = 23 }; /* Newer than the headers that this is built with. */
     uint32_t type = record_type(record);
     uint16_t size = record_size(record);
     return record_ends_round(record) || (type > 0 && type < KERNEL_TYPES_END &&
@@ -130,8 +130,9 @@ static void release_settled(struct replay *replay)
 static bool scan(struct replay *replay, struct feed *feed)
 {
     struct stream *stream = replay->stream;
-    size_t size = MIN(feed->left, SLICE_SIZE);
-    if (size == 0 || (size = stream_scan(stream, feed->block, feed->next, size)) == 0)
+    size_t slice = MIN(feed->left, SLICE_SIZE);
+    size_t size = slice > 0 ? stream_scan(stream, feed->block, feed->next, slice) : 0;
+    if (size == 0)
         return false;
     feed_skip(feed, size);
     replay->scanned_since_release += size;
