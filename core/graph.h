@@ -30,7 +30,6 @@ struct graph {
 
     bool wiring;     /* All subscriptions are in, so events are bound as they are declared. */
     bool planned;    /* From the first `start` on. */
-    bool began;      /* Everything has started, the command too. */
     bool census;     /* Nobody subscribes to anything, so every event is delivered to be counted. */
     bool row_by_row; /* Someone needs a detector's events in order with another provider's. */
 
@@ -44,6 +43,7 @@ struct graph {
     GMutex notes_lock; /* For counters, failures and these two. */
     GPtrArray *summary;
     char *stop_reason;
+    atomic_bool began; /* Everything has started, the command too. */
     atomic_bool stopping;
     atomic_bool failed;
     atomic_uint sources_running;

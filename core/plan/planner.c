@@ -52,8 +52,14 @@ static bool add_sources(struct graph *graph, const GPtrArray *recordings, GError
             return false;
 
     bool replays = graph->sources->len > 0 && (recordings->len > 0 || !graph->pipeline->target);
-    FOR_EACH (const struct instance, source, graph->sources)
+    GPtrArray *names = pool_list(graph->pool);
+    FOR_EACH (const struct instance, source, graph->sources) {
         replays &= source->files->len > 0 || recordings->len > 0;
+        FOR_EACH (const struct pav_file, file, source->files)
+            g_ptr_array_add(names, (void *)file->name);
+    }
+    g_ptr_array_add(names, NULL);
+    graph->run.recordings = (const char *const *)names->pdata;
     if (!replays)
         graph->run.flags |= PAV_RUN_LIVE;
     return target_plan(graph, error);

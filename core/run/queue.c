@@ -86,9 +86,10 @@ static void tick(struct instance *action)
 {
     struct queue *queue = action->queue;
     unsigned hangups = signals_hangups();
-    if (hangups != queue->hangups && !action->retired)
+    bool active = action->graph->began && !action->retired;
+    if (active && hangups != queue->hangups)
         instance_supervise(action, instance_call(action, reopen));
-    if (!action->retired)
+    if (active && !action->retired)
         instance_supervise(action, instance_call(action, tick));
     queue->hangups = hangups;
     queue->next_tick = g_get_monotonic_time() + TICK_INTERVAL;

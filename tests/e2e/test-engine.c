@@ -60,12 +60,15 @@ static void test_duration(void)
 static void test_failed_start_keeps_earlier_results(void)
 {
     write_file("report.html", "earlier");
+    write_file("audit", "earlier\n");
     g_assert_no_errno(chmod(write_file("broken", "#!/absent/interpreter\n"), 0755));
-    const struct outcome *outcome = run_core("-r", "numbers < 0 : report", "--set",
-                                             "report.path=report.html", "--", "./broken");
+    const struct outcome *outcome =
+        run_core("-r", "numbers < 0 : report", "--set", "report.path=report.html", "--audit",
+                 "audit", "--", "./broken");
     assert_status(outcome, 1);
     assert_contains(outcome->err, "cannot run it");
     g_assert_true(g_str_equal(read_file("report.html"), "earlier"));
+    g_assert_cmpstr(read_file("audit"), ==, "earlier\n");
 }
 
 static void test_progress_only_on_a_terminal(void)

@@ -24,6 +24,7 @@ static void test_history(void)
     struct browser *browser = browser_open("pavcore-chart.html");
     if (!browser)
         return;
+    g_assert_cmpstr(browser_text(browser, "h1"), ==, write_spikes(200, 30));
     assert_contains(browser_text(browser, "h2"), "row.load > 100");
     g_assert_cmpstr(browser_text(browser, ".y-label"), ==, "load");
     assert_contains(browser_text(browser, ".x-label"), "time");

@@ -12,6 +12,13 @@ static char *describe_command(const char *const *command)
     return g_strdup(whole + (slash ? slash + 1 - command[0] : 0));
 }
 
+static char *describe_recordings(const char *const *names)
+{
+    g_autofree char *first = g_path_get_basename(names[0]);
+    guint others = g_strv_length((char **)names) - 1;
+    return others ? g_strdup_printf("%s and %u more", first, others) : g_steal_pointer(&first);
+}
+
 static char *describe_target(const struct pav_run *run)
 {
     if (run->command)
@@ -20,7 +27,8 @@ static char *describe_target(const struct pav_run *run)
         return g_strdup(run->process_name);
     if (run->target == PAV_TARGET_PROCESS)
         return g_strdup_printf("Process %d", run->pid);
-    return g_strdup(run->flags & PAV_RUN_LIVE ? g_get_host_name() : "Recording");
+    return run->flags & PAV_RUN_LIVE ? g_strdup(g_get_host_name())
+                                     : describe_recordings(run->recordings);
 }
 
 GString *html_data_new(struct pav_instance *self, const char *title)

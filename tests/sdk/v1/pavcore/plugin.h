@@ -295,7 +295,7 @@ struct pav_finding {
     /* Any of these may be absent. The core fills in from the row what the detector leaves zero:
      * `field` and `unit` go with `value`. */
     const struct pav_row *row; /* That of the batch, if host->report is given one. */
-    int64_t time;
+    int64_t time;              /* People are shown it only if there is a row. */
     const char *event;
     const char *field;
     const char *unit;
@@ -406,9 +406,10 @@ struct pav_run {
     uint32_t target;
     int32_t pid; /* The pid that the user gave, or the first that the name matched, or the command's
                   * from `start` on; else 0. host->next_process gives all of them. */
-    const char *process_name;   /* The name that the user gave, or NULL. */
-    const char *program;        /* A path to the target's executable, or NULL. */
-    const char *const *command; /* Ends with NULL; NULL unless the target is a command. */
+    const char *process_name;      /* The name that the user gave, or NULL. */
+    const char *program;           /* A path to the target's executable, or NULL. */
+    const char *const *command;    /* Ends with NULL; NULL unless the target is a command. */
+    const char *const *recordings; /* The names of all that are read, ending with NULL. */
     /* Fixed before the first batch, finding or table reaches anyone, and before `finish`. */
     int64_t origin;      /* Where the run or recording starts on the axis. */
     int64_t origin_unix; /* The same moment in nanoseconds since 1970; 0 if unknown. */
