@@ -137,7 +137,7 @@ static void put_other_fields(struct page *page, const struct pav_finding *findin
     size_t column = 0;
     for (uint32_t i = 0; i < row->event->n_fields; i++) {
         const struct pav_field *field = row->event->fields[i];
-        if (finding_is_other_field(finding, i))
+        if (finding_is_other_field(finding, i) && !(field->flags & PAV_FIELD_QUIET))
             put_pair(page, &column, &(struct pav_detail){field->name, field->unit, row->values[i]},
                      field->flags);
     }

@@ -167,6 +167,9 @@ static void test_findings_are_runs(void)
     g_assert_cmpint(int_at(writes, "details", "time_saved"), >, 0);
     g_assert_cmpint(int_at(writes, "details", "time_saved"), <,
                     int_at(writes, "details", "total_duration"));
+    assert_contains(outcome->out, "file=out.txt");
+    assert_lacks(outcome->out, "file_id");
+    g_assert_true(json_object_has_member(fields_of(writes), "file_id"));
     g_autoptr(GList) details =
         json_object_get_members(json_object_get_object_member(writes, "details"));
     for (GList *detail = details; detail; detail = detail->next)

@@ -89,7 +89,8 @@ enum pav_field_flags {
     PAV_FIELD_DEFAULT = 1 << 0, /* The value of a subject that names no field. */
     PAV_FIELD_PRIVATE = 1 << 1, /* The program's own data: absent unless a rule names it. */
     PAV_FIELD_HEX = 1 << 2,     /* An address or a mask, best shown in hexadecimal. */
-    PAV_FIELD_LABEL = 1 << 3    /* Has few distinct values, so a database may index by it. */
+    PAV_FIELD_LABEL = 1 << 3,   /* Has few distinct values, so a database may index by it. */
+    PAV_FIELD_QUIET = 1 << 4    /* For programs: saved, but not printed beside a finding. */
 };
 
 struct pav_field {
