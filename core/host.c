@@ -28,6 +28,7 @@ const struct pav_host host = {
     .add_flags = host_add_flags,
     .want = host_want,
     .require = host_require,
+    .require_where = host_require_where,
     .request = host_request,
     .names_field = host_names_field,
     .need_stacks = host_need_stacks,

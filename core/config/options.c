@@ -86,6 +86,8 @@ static const char *parse_item(struct pool *pool, const struct pav_option *option
     *value = pav_text(text);
     if (option->type >= PAV_OPTION_TEXT)
         return option->choices ? parse_choice(pool, option, text, value) : NULL;
+    if ((option->flags & PAV_OPTION_PERCENT) && g_str_has_suffix(text, "%"))
+        text = pool_copy(pool, text, strlen(text) - 1);
     const char *problem = option->type == PAV_OPTION_BOOL ? parse_bool(text, value)
                                                           : parse_number(option->type, text, value);
     if (problem)

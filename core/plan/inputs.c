@@ -74,6 +74,15 @@ void host_require(struct pav_instance *self, uint32_t number, const char *field,
     g_ptr_array_add(input_at(self, number)->required, condition);
 }
 
+int32_t host_require_where(struct pav_instance *self, uint32_t number, const char *tests)
+{
+    g_autoptr(GError) error = NULL;
+    if (rule_parse_where(instance_of(self)->graph->pool, tests, input_at(self, number)->required,
+                         &error))
+        return PAV_OK;
+    return pav_fail(self, "`%s`: %s", tests, error->message);
+}
+
 void host_request(struct pav_instance *self, uint32_t number, const char *const *lines)
 {
     input_at(self, number)->request = pool_texts(instance_of(self)->graph->pool, lines);

@@ -9,6 +9,7 @@ uint32_t host_want(struct pav_instance *self, uint32_t number, const char *field
                    uint32_t flags);
 void host_require(struct pav_instance *self, uint32_t number, const char *field, uint32_t op,
                   const char *value);
+int32_t host_require_where(struct pav_instance *self, uint32_t number, const char *tests);
 void host_request(struct pav_instance *self, uint32_t number, const char *const *lines);
 uint32_t host_names_field(struct pav_instance *self, uint32_t number);
 void host_need_stacks(struct pav_instance *self);

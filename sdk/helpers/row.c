@@ -58,9 +58,7 @@ static const struct pav_frames *resolve_borrowed(struct pav_stack *stack)
 {
     static const struct pav_frames lost = {.size = sizeof lost, .flags = PAV_FRAMES_LOST};
     const struct borrowed_stack *borrowed = (struct borrowed_stack *)stack;
-    const struct pav_frames *frames =
-        borrowed->row ? borrowed->host->row_frames(borrowed->row) : NULL;
-    return frames ? frames : &lost;
+    return borrowed->row ? borrowed->host->row_frames(borrowed->row) : &lost;
 }
 
 static void release_borrowed(struct pav_stack *stack)
@@ -74,12 +72,12 @@ static void release_borrowed(struct pav_stack *stack)
 struct pav_stack *pav_stack_of_row(struct pav_instance *self, const struct pav_row *row)
 {
     enum { TYPICAL_STACK_COPY = 8192 };
-    bool is_lost = !self->host->row_has_stack(row);
+    bool captured = self->host->row_has_stack(row);
     struct borrowed_stack *borrowed = pav_checked(malloc(sizeof *borrowed));
     *borrowed = (struct borrowed_stack){
         .stack = {.size = sizeof(struct pav_stack),
-                  .weight = is_lost ? sizeof *borrowed : TYPICAL_STACK_COPY,
-                  .flags = is_lost ? PAV_STACK_STAND_IN : 0,
+                  .weight = captured ? TYPICAL_STACK_COPY : sizeof *borrowed,
+                  .flags = captured ? 0 : PAV_STACK_STAND_IN,
                   .resolve = resolve_borrowed,
                   .release = release_borrowed},
         .host = self->host,

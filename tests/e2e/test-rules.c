@@ -35,6 +35,7 @@ static void test_matches(void)
         {"numbers > 9 WHERE parity = 'odd one' AND size < 20KiB", 5},
         {"numbers where n < 4 by parity", 4},
         {"num*.n > 97", 2},
+        {"numbers.size isAnomaly iid-spike(confidence=99.9%) where n < 0", 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_message("%s", cases[i].rule);

@@ -22,21 +22,13 @@ static void leave_scratch(void *folder)
     g_free(folder);
 }
 
-/* They go first, so that the caller's own options win. */
-static void add_options(const char *variable, const char *options)
-{
-    const char *own = g_getenv(variable);
-    if (!own || !g_str_has_prefix(own, options))
-        g_setenv(variable, format("%s:%s", options, own ? own : ""), TRUE);
-}
-
+/* GCC 12's runtime now and then misjudges where a loaded library, such as libdw, keeps its
+ * thread-local variables, and the leak check then crashes. The caller's own options win. */
 static void configure_sanitisers(void)
 {
-    /* GCC 12's runtime now and then misjudges where a loaded library, such as libdw, keeps its
-     * thread-local variables, and the leak check then crashes. */
-    add_options("ASAN_OPTIONS", "intercept_tls_get_addr=0");
-    add_options("LSAN_OPTIONS", format("print_suppressions=0:suppressions='%s'",
-                                       source_path("tests/harness/leaks.supp")));
+    const char *option = "intercept_tls_get_addr=0", *own = g_getenv("ASAN_OPTIONS");
+    if (!own || !g_str_has_prefix(own, option))
+        g_setenv("ASAN_OPTIONS", format("%s:%s", option, own ? own : ""), TRUE);
 }
 
 static void run_in_scratch(const void *test)

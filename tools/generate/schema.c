@@ -31,6 +31,8 @@ static const char *value_schema(struct pool *pool, const struct pav_option *opti
         [PAV_OPTION_LIST] = "list",    [PAV_OPTION_COMMAND] = "list",
         [PAV_OPTION_MAP] = "map",      [PAV_OPTION_FILES] = "list",
     };
+    if (option->flags & PAV_OPTION_PERCENT)
+        return "{'$ref': '#/definitions/percent'}";
     if (!option->choices || option->type != PAV_OPTION_TEXT)
         return pool_format(pool, "{'$ref': '#/definitions/%s'}", definitions[option->type]);
     g_autofree char *choices = g_strjoinv("', '", (char **)option->choices);

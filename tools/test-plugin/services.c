@@ -74,6 +74,13 @@ static void watch_require(struct pav_instance *self, uint32_t input, const char 
         real->require(self, input, field, op, value);
 }
 
+static int32_t watch_require_where(struct pav_instance *self, uint32_t input, const char *tests)
+{
+    bool fine = allowed(self, "require_where", DETECTOR | ACTION, "create") &&
+                is_input(self, "require_where", input);
+    return fine ? real->require_where(self, input, tests) : PAV_OK;
+}
+
 static const struct pav_event *watch_declare(struct pav_instance *self,
                                              const struct pav_declaration *declaration)
 {
@@ -214,6 +221,7 @@ const struct pav_host *watched_host(const struct pav_host *host)
     watched.subscribe = watch_subscribe;
     watched.want = watch_want;
     watched.require = watch_require;
+    watched.require_where = watch_require_where;
     watched.declare = watch_declare;
     watched.emit = watch_emit;
     watched.retain = watch_retain;

@@ -28,7 +28,7 @@ struct iid_detector {
     PAV_OPTION(.name = "history", .type = PAV_OPTION_INT, .fallback = (default_history),           \
                .minimum = "1", .maximum = "100000",                                                \
                .help = "How many earlier values each one is judged against"),                      \
-        PAV_OPTION(.name = "confidence", .type = PAV_OPTION_FLOAT,                                 \
+        PAV_OPTION(.name = "confidence", .type = PAV_OPTION_FLOAT, .flags = PAV_OPTION_PERCENT,    \
                    .fallback = (default_confidence), .minimum = "0", .maximum = "100",             \
                    .help = "In per cent; the higher, the fewer findings"),                         \
         PAV_OPTION(.name = "min-deviation", .type = PAV_OPTION_TEXT,                               \

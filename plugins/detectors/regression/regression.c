@@ -171,16 +171,17 @@ static void regression_destroy(struct pav_instance *self)
 const struct pav_plugin *pav_plugin_entry(void)
 {
     static const struct pav_option options[] = {
-        PAV_OPTION(.name = "confidence", .type = PAV_OPTION_FLOAT, .fallback = "99",
-                   .minimum = "50", .maximum = "100",
+        PAV_OPTION(.name = "confidence", .type = PAV_OPTION_FLOAT, .flags = PAV_OPTION_PERCENT,
+                   .fallback = "99", .minimum = "50", .maximum = "100",
                    .help =
                        "The chance, in per cent, that a history with no slowdown gives no finding"),
-        PAV_OPTION(.name = "min-slowdown", .type = PAV_OPTION_FLOAT, .fallback = "10",
-                   .minimum = "0.1",
+        PAV_OPTION(.name = "min-slowdown", .type = PAV_OPTION_FLOAT, .flags = PAV_OPTION_PERCENT,
+                   .fallback = "10", .minimum = "0.1",
                    .help = "The least slowdown that counts, in per cent of the step"),
         PAV_OPTION(.name = "min-time", .type = PAV_OPTION_DURATION, .fallback = "1ms",
                    .help = "The least slowdown that counts, as a time"),
-        PAV_OPTION(.name = "noise", .type = PAV_OPTION_FLOAT, .fallback = "5", .minimum = "0",
+        PAV_OPTION(.name = "noise", .type = PAV_OPTION_FLOAT, .flags = PAV_OPTION_PERCENT,
+                   .fallback = "5", .minimum = "0",
                    .help = "The noise to assume, in per cent, until a step has 14 runs of its own"),
         PAV_OPTION(.name = "recent", .type = PAV_OPTION_INT, .fallback = "0", .minimum = "0",
                    .maximum = "1000000000",

@@ -45,19 +45,6 @@ static uint32_t add_context(struct routines *routines, struct tree *tree, uint32
     return tree_add(tree, parent, number);
 }
 
-static int32_t require_of_reference(struct pav_instance *self)
-{
-    const char *test;
-    for (uint32_t i = 0; (test = pav_option_item(self, "reference-where", i)); i++) {
-        g_auto(GStrv) sides = g_strsplit(test, "=", 2);
-        if (g_strv_length(sides) != 2)
-            return pav_fail_option(self, "reference-where", "\"%s\" is not FIELD=VALUE", test);
-        self->host->require(self, INPUT_REFERENCE, g_strstrip(sides[0]), PAV_EQUAL,
-                            g_strstrip(sides[1]));
-    }
-    return PAV_OK;
-}
-
 static int32_t subscribe(struct pav_instance *self, const char *reference)
 {
     if (!self->subject)
@@ -75,7 +62,8 @@ static int32_t subscribe(struct pav_instance *self, const char *reference)
     self->host->subscribe(self, reference, PAV_INPUT_ORDERED);
     self->host->want(self, INPUT_REFERENCE, NULL, PAV_ROLE_TID, 0);
     self->host->want(self, INPUT_REFERENCE, "duration", PAV_ROLE_NONE, PAV_WANT_OPTIONAL);
-    return require_of_reference(self);
+    const char *tests = pav_option_text(self, "reference-where");
+    return tests ? self->host->require_where(self, INPUT_REFERENCE, tests) : PAV_OK;
 }
 
 struct pair *pair_new(struct pav_instance *self, struct routines *routines, struct census *census)

@@ -173,8 +173,8 @@ static const struct pav_option options[] = {
     PAV_OPTION(.name = "reference", .type = PAV_OPTION_TEXT,
                .help = "An event. The entry's `event` is counted for each of these, and no "
                        "function is probed."),
-    PAV_OPTION(.name = "reference-where", .type = PAV_OPTION_LIST,
-               .help = "FIELD=VALUE tests that a reference has to pass."),
+    PAV_OPTION(.name = "reference-where", .type = PAV_OPTION_TEXT,
+               .help = "Tests that a reference has to pass, written as for `where`."),
     PAV_OPTION(.name = "reference-stamp", .type = PAV_OPTION_TEXT,
                .choices = (const char *const[]){"start", "end", NULL},
                .help = "Which end of its duration a reference's time marks. By default, the start "

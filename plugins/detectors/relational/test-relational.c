@@ -212,7 +212,7 @@ static void test_recorded_spans(void)
                             "  - plugin: relational\n"
                             "    event: query\n"
                             "    reference: span\n"
-                            "    reference-where: [msg=request]\n");
+                            "    reference-where: msg ~ \"req*\" and duration > 0\n");
     write_requests("2000000000");
     assert_status(run_pavcore(SAVE, "-c", "pair.yaml"), 0);
     write_requests("7000000000");

@@ -77,6 +77,13 @@ static void test_key_with_a_taken_name(void)
     g_assert_cmpstr(all_at(outcome, "fields", "window_events"), ==, "1");
 }
 
+static void test_no_stack_is_not_a_lost_one(void)
+{
+    const struct outcome *outcome = run_rule("count(row, 10s) > 0 : stack", table);
+    assert_contains(outcome->out, "no stack was recorded");
+    assert_lacks(outcome->out, "lost");
+}
+
 static void test_mistakes(void)
 {
     static const char *const cases[][2] = {
@@ -127,6 +134,7 @@ int main(int argc, char **argv)
     add_test("/window/silence-is-bounded", test_silence_is_bounded);
     add_test("/window/declared", test_declared);
     add_test("/window/key-with-a-taken-name", test_key_with_a_taken_name);
+    add_test("/window/no-stack-is-not-a-lost-one", test_no_stack_is_not_a_lost_one);
     add_test("/window/mistakes", test_mistakes);
     add_test("/window/percentiles-are-close", test_percentiles_are_close);
     return g_test_run();

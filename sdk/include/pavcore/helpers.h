@@ -141,8 +141,8 @@ int32_t pav_event_role(const struct pav_event *event, uint32_t role);
 /* A row's value; never NULL, but absent if the event has no such field. */
 const struct pav_value *pav_row_field(const struct pav_row *row, const char *name);
 const struct pav_value *pav_row_role(const struct pav_row *row, uint32_t role);
-/* A new stack that stands for a row's, for a detector's own events. If the row is NULL or has no
- * stack, it resolves to one marked as lost. */
+/* A new stack that stands for a row's, for a detector's own events. If the row is NULL, it
+ * resolves to one marked as lost. */
 struct pav_stack *pav_stack_of_row(struct pav_instance *self, const struct pav_row *row);
 
 /* Builds batches a row at a time, and emits each as it fills up. */

@@ -350,7 +350,8 @@ enum pav_option_type {
 
 enum pav_option_flags {
     PAV_OPTION_REQUIRED = 1 << 0,
-    PAV_OPTION_SECRET = 1 << 1 /* Never shown, in messages or by --check. */
+    PAV_OPTION_SECRET = 1 << 1, /* Never shown, in messages or by --check. */
+    PAV_OPTION_PERCENT = 1 << 2 /* A number in per cent, so 20% may stand for 20. */
 };
 
 /* The keys that the core reads in an entry, or keeps for later. No option may have these names. */
@@ -522,6 +523,9 @@ struct pav_host {
      * subject's, and `value` is written as in a rule. Only in `create`. */
     void (*require)(struct pav_instance *self, uint32_t input, const char *field, uint32_t op,
                     const char *value);
+    /* Likewise for `TEST {and TEST}`, as after a rule's `where`. Returns PAV_OK, or PAV_ERROR with
+     * the reason given to `fail`. */
+    int32_t (*require_where)(struct pav_instance *self, uint32_t input, const char *tests);
     /* Attaches lines, ending with NULL, that the provider's `find` receives, such as a set of
      * probes. Each source documents what it takes. Call it straight after `subscribe`. */
     void (*request)(struct pav_instance *self, uint32_t input, const char *const *lines);
@@ -531,8 +535,7 @@ struct pav_host {
     void (*need_stacks)(struct pav_instance *self);
     void (*need_history)(struct pav_instance *self, uint32_t points);
 
-    /* -- For sources, and for detectors that emit events: from within a callback, on its thread --
-     */
+    /* -- For sources and detectors that emit events, from within a callback, on its thread -- */
 
     /* Adds a type of event, while planning or in mid-stream. A name may be declared again with
      * other fields. Returns NULL, with the reason given to `fail`, if there are too many. */
