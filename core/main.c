@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -84,6 +85,8 @@ int main(int argc, char **argv)
     occupy_standard_descriptors();
     command_raise_file_limit();
     signals_prepare();
+    /* A thread's heap would otherwise grow by a page, and a system call, at a time. */
+    mallopt(M_TOP_PAD, 1 << 20);
 
     struct pool pool = {0};
     g_autoptr(GError) error = NULL;

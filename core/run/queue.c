@@ -5,7 +5,7 @@
 #include "run/signals.h"
 
 enum {
-    CAPACITY_IF_WAITING = 8 << 20,    /* Enough to keep both sides busy. */
+    CAPACITY_IF_WAITING = 2 << 20,    /* Enough to keep both sides busy, and in cache. */
     CAPACITY_IF_DROPPING = 128 << 20, /* Enough to ride out a burst. */
     TICK_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND,
     ITEMS_BETWEEN_RECKONINGS = 256,
