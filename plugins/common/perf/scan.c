@@ -124,22 +124,24 @@ static inline bool is_sound_sample(struct stream *stream, const uint8_t *record,
            check_size(stream, *channel, record);
 }
 
-/* Counts a rejected sample, with those straight after it that have its size, id and CPU and are
- * rejected too. Returns the last, whose stamp stands for all. Nearly all of a replay's time is
- * spent here; with a fixed step, the processor need not wait for one record to find the next. */
+/* Counts a rejected sample, with those straight after it that have its size, id and CPU, are
+ * no older and are rejected too. Returns the last, whose stamp stands for all. Nearly all of a
+ * replay's time is spent here; with a fixed step, the processor need not wait for one record to
+ * find the next. */
 static const uint8_t *sift(struct scanner *scanner, const struct channel *channel,
                            const uint8_t *record, const uint8_t *end)
 {
     struct sieve *sieve = channel->sieve;
     const size_t size = record_size(record), id_at = channel->layout.id,
-                 cpu_at = channel->layout.cpu;
+                 cpu_at = channel->layout.cpu, time_at = channel->layout.time;
     const uint64_t header = load_u64(record), id = load_u64(record + id_at),
                    cpu = load_u64(record + cpu_at);
     uint64_t count = 1;
     for (const uint8_t *next = record + size; (size_t)(end - next) >= size; next += size, count++) {
         prefetch_after(next);
         if (load_u64(next) != header || load_u64(next + id_at) != id ||
-            load_u64(next + cpu_at) != cpu || !sieve_rejects(sieve, next))
+            load_u64(next + cpu_at) != cpu ||
+            load_u64(next + time_at) < load_u64(record + time_at) || !sieve_rejects(sieve, next))
             break;
         record = next;
     }

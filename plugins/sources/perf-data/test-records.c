@@ -184,6 +184,17 @@ static void test_time_passes_without_rows(void)
                     all_at(run_pavcore("-i", "made", "-r", rule, "-p", "7"), "time"));
 }
 
+/* Where samples do not name their CPU, only time going back shows where a buffer ends. */
+static void test_older_buffer_comes_last(void)
+{
+    g_autoptr(GByteArray) file = start_recording();
+    add_sample(file, BEGIN, 1, 0, 10);
+    add_sample(file, BEGIN, 20500, 0, 10);
+    add_sample(file, BEGIN, 2, 0, 10);
+    g_assert_cmpuint(count_findings(replay(file, "count(minor-faults, 1ms) < 1 where period == 1")),
+                     ==, 20);
+}
+
 static void test_deferred_chain(void)
 {
     enum { DEFERRED_RECORD = 22, USER_DEFERRED = -640, COOKIE = 1 };
@@ -204,6 +215,7 @@ int main(int argc, char **argv)
     add_test("/perf-data/records/size-that-hides-records", test_size_that_hides_records);
     add_test("/perf-data/records/rows-that-nobody-wants", test_rows_that_nobody_wants);
     add_test("/perf-data/records/time-passes-without-rows", test_time_passes_without_rows);
+    add_test("/perf-data/records/older-buffer-comes-last", test_older_buffer_comes_last);
     add_test("/perf-data/records/deferred-chain", test_deferred_chain);
     return g_test_run();
 }
