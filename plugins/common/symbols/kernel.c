@@ -52,6 +52,11 @@ void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t addre
     g_mutex_unlock(&kernel->lock);
 }
 
+void kernel_take_text(struct kernel *kernel, char *text)
+{
+    kernel->text = text;
+}
+
 static char *running_build_id(void)
 {
     g_autofree char *notes = NULL;
@@ -102,7 +107,7 @@ static void add_symbol(struct kernel *kernel, char *line)
 
 static void read_symbols(struct kernel *kernel, const char *path)
 {
-    if (!path || !g_file_get_contents(path, &kernel->text, NULL, NULL)) {
+    if (!kernel->text && (!path || !g_file_get_contents(path, &kernel->text, NULL, NULL))) {
         kernel->problem = "no names for the kernel: the recording was made on another one";
         return;
     }
@@ -116,7 +121,7 @@ static void read_symbols(struct kernel *kernel, const char *path)
 
 bool kernel_is_ready(const struct resolver *resolver)
 {
-    return resolver->kernel_namer || resolver->kernel->is_loaded;
+    return resolver->kernel->is_loaded;
 }
 
 void kernel_load(struct resolver *resolver)
@@ -135,10 +140,6 @@ void kernel_load(struct resolver *resolver)
 
 const char *kernel_name(const struct resolver *resolver, uint64_t address, struct pav_frame *frame)
 {
-    if (resolver->kernel_namer) {
-        frame->function = resolver->kernel_namer(resolver->kernel_namer_context, address);
-        return NULL;
-    }
     const struct kernel *kernel = resolver->kernel;
     const struct kernel_symbol *symbol = ranges_find(kernel->symbols, address + kernel->shift);
     /* Loadable modules do not move with the kernel, so those of another boot are unknown. */

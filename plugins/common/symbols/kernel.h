@@ -8,6 +8,8 @@ void kernel_free(struct kernel *kernel);
 
 /* Says where a symbol was in the recording: each boot puts the kernel somewhere else. */
 void kernel_set_anchor(struct kernel *kernel, const char *symbol, uint64_t address);
+/* Takes over symbols to use in place of any on this machine. */
+void kernel_take_text(struct kernel *kernel, char *text);
 
 bool kernel_is_ready(const struct resolver *resolver);
 /* Makes it ready. That takes long, so call it without the resolver's lock. */

@@ -16,11 +16,9 @@ struct resolver {
     bool other_host;
     bool other_kernel;
     const struct arch *arch;
-    GHashTable *build_ids;     /* Path to the id that the recording gives for it. */
-    struct kernel *kernel;     /* Has a lock of its own. */
-    kernel_namer kernel_namer; /* If set, it stands in for `kernel`. */
-    void *kernel_namer_context;
-    GHashTable *jit_maps; /* Pid to struct jit_map. */
+    GHashTable *build_ids; /* Path to the id that the recording gives for it. */
+    struct kernel *kernel; /* Has a lock of its own. */
+    GHashTable *jit_maps;  /* Pid to struct jit_map. */
     struct draft draft;
     struct walks *walks; /* Has a lock of its own. */
 };

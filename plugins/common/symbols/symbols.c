@@ -131,12 +131,9 @@ void symbols_expect_build_id(struct symbols *symbols, const char *path, const ui
     g_mutex_unlock(&symbols->resolver.lock);
 }
 
-void symbols_set_kernel_namer(struct symbols *symbols, kernel_namer namer, void *context)
+void symbols_take_kallsyms(struct symbols *symbols, char *text)
 {
-    g_mutex_lock(&symbols->resolver.lock);
-    symbols->resolver.kernel_namer = namer;
-    symbols->resolver.kernel_namer_context = context;
-    g_mutex_unlock(&symbols->resolver.lock);
+    kernel_take_text(symbols->resolver.kernel, text ? text : g_strdup(""));
 }
 
 static struct module *intern_module(struct symbols *symbols, int32_t pid,

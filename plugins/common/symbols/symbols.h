@@ -39,9 +39,9 @@ void symbols_set_recording(struct symbols *symbols, int fd);
 /* The build id of a path, for mappings that carry none. A file with another id gives no names. */
 void symbols_expect_build_id(struct symbols *symbols, const char *path, const uint8_t *id,
                              size_t size);
-/* For a recording with kernel symbols of its own. Calls do not overlap; the results must last. */
-typedef const char *(*kernel_namer)(void *context, uint64_t address);
-void symbols_set_kernel_namer(struct symbols *symbols, kernel_namer namer, void *context);
+/* For a recording with kernel symbols of its own. Takes over the text, which may be NULL. Call it
+ * before the first stack. */
+void symbols_take_kallsyms(struct symbols *symbols, char *text);
 
 /* ---- Address spaces -------------------------------------------------------------------------- */
 

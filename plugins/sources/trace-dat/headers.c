@@ -2,16 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/symbols/ranges.h"
 #include "reader.h"
-
-/* kallsyms gives no sizes. An address further than this from a symbol is in something else. */
-#define LARGEST_FUNCTION (UINT64_C(256) * 1024)
-
-struct function {
-    struct range range;
-    const char *name;
-};
 
 /* ---- Sections -------------------------------------------------------------------------------- */
 
@@ -145,7 +136,6 @@ void headers_clear(struct headers *headers)
 {
     g_clear_pointer(&headers->formats, g_hash_table_unref);
     g_clear_pointer(&headers->thread_names, g_hash_table_unref);
-    g_clear_pointer(&headers->functions, g_array_unref);
     g_clear_pointer(&headers->kallsyms, g_free);
 }
 
@@ -155,28 +145,4 @@ const char *headers_thread_name(void *context, int32_t tid)
 {
     const struct headers *headers = context;
     return g_hash_table_lookup(headers->thread_names, GINT_TO_POINTER(tid));
-}
-
-/* Each line is "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". The names stay in them. */
-static GArray *list_functions(char *lines)
-{
-    GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-    for (char *line; (line = strsep(&lines, "\n"));) {
-        uint64_t address = g_ascii_strtoull(strsep(&line, " "), NULL, 16);
-        const char *type = strsep(&line, " ");
-        struct function function = {{address, address + LARGEST_FUNCTION}, strsep(&line, "\t")};
-        if (address && function.name && strpbrk(type, "tTwW"))
-            g_array_append_val(functions, function);
-    }
-    ranges_sort(functions);
-    return functions;
-}
-
-const char *headers_kernel_function(void *context, uint64_t address)
-{
-    struct headers *headers = context;
-    if (!headers->functions)
-        headers->functions = list_functions(headers->kallsyms);
-    const struct function *function = ranges_find(headers->functions, address);
-    return function ? function->name : NULL;
 }

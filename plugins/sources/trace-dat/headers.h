@@ -12,7 +12,6 @@ struct headers {
     /* The rest is private. */
     GHashTable *thread_names;
     char *kallsyms;
-    GArray *functions; /* NULL until first needed. */
 };
 
 /* Clear them even if this fails. They keep nothing of `file`. */
@@ -20,6 +19,5 @@ bool headers_read(struct headers *headers, GBytes *file, const struct index *ind
 /* Takes zeroed ones. */
 void headers_clear(struct headers *headers);
 
-/* Callbacks, with the headers as their context. Each gives NULL for what it does not know. */
+/* A callback, with the headers as its context. NULL for a thread that it does not know. */
 const char *headers_thread_name(void *context, int32_t tid);
-const char *headers_kernel_function(void *context, uint64_t address);

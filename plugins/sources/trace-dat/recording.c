@@ -63,7 +63,7 @@ static void describe_machine(struct recording *recording)
     if (run->target == PAV_TARGET_PROCESS)
         threads_select(&ftrace->threads, run->pid, run->process_name);
     symbols_set_host(ftrace->symbols, "", "");
-    symbols_set_kernel_namer(ftrace->symbols, headers_kernel_function, &recording->headers);
+    symbols_take_kallsyms(ftrace->symbols, g_steal_pointer(&recording->headers.kallsyms));
 }
 
 /* A trace.dat has its index at the end, so a pipe is first copied to a file with no name. */
