@@ -19,7 +19,8 @@ static const char USAGE[] =
 
 static int cannot_run(const char *program, int problem)
 {
-    fprintf(stderr, "pavcore-span: cannot run %s: %s\n", program, strerror(problem));
+    errno = problem;
+    pav_span_complain(program, "run it", NULL);
     return problem == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 

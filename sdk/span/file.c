@@ -39,6 +39,8 @@ int pav_span_lock_file(const char *path)
 {
     for (;;) {
         int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (fd < 0 && errno == EACCES) /* It is another user's. */
+            fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
         /* On a file system without locks, a dump is still better than none. */
         if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) != 0 || is_still_at(fd, path))
             return fd;

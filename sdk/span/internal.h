@@ -100,3 +100,7 @@ void pav_spans_start_from_environment(void);
 void pav_spans_finish(void);
 /* For the pavcore-span command: the other steps of its script add to the same dump. */
 void pav_spans_join_siblings(void);
+
+/* Says on standard error why `what` failed, from errno. `if_invalid` is what EINVAL means, or NULL.
+ */
+void pav_span_complain(const char *path, const char *what, const char *if_invalid);

@@ -3,6 +3,7 @@
  */
 #include "internal.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -35,11 +36,15 @@ static struct {
     bool dumped;
 } session;
 
-/* `if_invalid` is what EINVAL means here, or NULL. */
-static void complain(const char *path, const char *what, const char *if_invalid)
+void pav_span_complain(const char *path, const char *what, const char *if_invalid)
 {
-    fprintf(stderr, "pavcore-span: %s: cannot %s: %s\n", path, what,
-            errno == EINVAL && if_invalid ? if_invalid : strerror(errno));
+    const char *cause = errno == EINVAL && if_invalid ? if_invalid : strerror(errno);
+    char shown[PATH_MAX];
+    snprintf(shown, sizeof shown, "%s", path);
+    for (char *c = shown; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+    fprintf(stderr, "pavcore-span: %s: cannot %s: %s\n", shown, what, cause);
 }
 
 /* Takes the baseline, and names the inbox. */
@@ -87,7 +92,7 @@ static void after_fork_in_child(void)
 void pav_spans_finish(void)
 {
     if (pav_spans_dump() != 0)
-        complain(session.path, "write the spans", NULL);
+        pav_span_complain(session.path, "write the spans", NULL);
     if (pav_spans_dropped() > 0)
         fprintf(stderr,
                 "pavcore-span: %" PRIu64 " spans were dropped: beyond 1 GiB of them, more than 256 "
@@ -161,7 +166,8 @@ void pav_spans_start_from_environment(void)
 {
     const char *path = secure_getenv(PAV_SPANS_VARIABLE);
     if (path && *path && pav_spans_start(path) != 0)
-        complain(path, "take spans", "it is not a regular file; name one in " PAV_SPANS_VARIABLE);
+        pav_span_complain(path, "take spans",
+                          "it is not a regular file; name one in " PAV_SPANS_VARIABLE);
 }
 
 void pav_spans_join_siblings(void)
@@ -225,7 +231,7 @@ static void collect_children(void)
             continue;
         struct pav_span_import *import = pav_span_import_read(path);
         if (!import) {
-            complain(path, "merge it", "it is not a whole dump");
+            pav_span_complain(path, "merge it", "it is not a whole dump");
             continue;
         }
         import->parent = span_at((pid_t)strtol(entry->d_name, NULL, 10), import->baseline);
@@ -269,7 +275,7 @@ static int dump_outermost(void)
 {
     /* Steps may end at the same moment. The dump itself is replaced, so it cannot hold the lock. */
     char lock_path[PATH_MAX];
-    snprintf(lock_path, sizeof lock_path, "%s.lock", session.path);
+    snprintf(lock_path, sizeof lock_path, "%s.pavcore-lock", session.path);
     int fd = pav_span_lock_file(lock_path);
     if (fd < 0)
         return -1;
