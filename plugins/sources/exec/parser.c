@@ -147,11 +147,27 @@ static void read_sample(struct parser *parser, int64_t time, const char *text)
         read_one_number(parser->metric, time, text);
 }
 
+/* A colour code has digits, which would pass for the metric. */
+static char *remove_colours(char *text)
+{
+    char *out = text;
+    for (const char *at = text; *at;) {
+        if (at[0] == '\033' && at[1] == '[') {
+            at += 2 + strspn(at + 2, "0123456789;:?");
+            at += g_ascii_isalpha(*at);
+        } else {
+            *out++ = *at++;
+        }
+    }
+    *out = '\0';
+    return text;
+}
+
 static char *to_text(const char *bytes, size_t length)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t skip = length >= 3 && memcmp(bytes, byte_order_mark, 3) == 0 ? 3 : 0;
-    return g_strchomp(g_utf8_make_valid(bytes + skip, length - skip));
+    return g_strchomp(remove_colours(g_utf8_make_valid(bytes + skip, length - skip)));
 }
 
 int32_t parser_read_all(struct parser *parser, int64_t time, const char *bytes, size_t length)

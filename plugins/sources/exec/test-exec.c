@@ -69,14 +69,9 @@ static void test_one_number(void)
         const char *text;
         double value;
     } cases[] = {
-        {"42\n", 42},
-        {"1e3", 1000},
-        {"GPU0: 45\r\n", 45},
-        {"124.74 W", 124.74},
-        {"temp=-3.5'C", -3.5},
-        {"\xef\xbb\xbf 7", 7},
-        {"node-2 v1.5: .5", .5},
-        {"cpu_1 +45.0°C", 45},
+        {"42\n", 42},          {"1e3", 1000},           {"\033[1;31m45\033[0m", 45},
+        {"GPU0: 45\r\n", 45},  {"124.74 W", 124.74},    {"temp=-3.5'C", -3.5},
+        {"\xef\xbb\xbf 7", 7}, {"node-2 v1.5: .5", .5}, {"cpu_1 +45.0°C", 45},
         {"0x10", 16},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -88,8 +83,9 @@ static void test_one_number(void)
 static void test_not_one_number(void)
 {
     static const char *const cases[][2] = {
-        {"", "no number"},  {"[N/A]", "no number"}, {"nan", "no number"},
-        {"1 2", "several"}, {"1.2.3", "several"},   {"1,5", "set `decimal`"},
+        {"", "no number"},        {"[N/A]", "no number"}, {"\033[31mN/A\033[m", "no number"},
+        {"nan", "no number"},     {"1 2", "several"},     {"1.2.3", "several"},
+        {"1,5", "set `decimal`"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct outcome *outcome = sample_text(cases[i][0], "");
