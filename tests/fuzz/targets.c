@@ -48,7 +48,7 @@ static const struct target {
     {"nettrace", "eventpipe threshold stack json", WORDS(EVERY_EVENT)},
     {"etl", "etl threshold stack json", WORDS(EVERY_EVENT)},
     {"libiotrace", "libiotrace io-merge threshold stack json",
-     WORDS(EVERY_EVENT, "-c", "small-io")},
+     WORDS(EVERY_EVENT, "-c", "small-io", "--set", "libiotrace.buffer-size=32KiB")},
     {"receiver", .parse = fuzz_receiver},
     {"spans", "spans threshold stack json", WORDS(EVERY_EVENT)},
     {"span-merge", .parse = fuzz_span_merge},

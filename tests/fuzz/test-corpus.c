@@ -4,6 +4,8 @@
 static void test_replay(void)
 {
     const char *target = keep(g_path_get_basename(g_test_get_path()));
+    /* Meson sets it, and filling each new buffer would take nearly all of the time. */
+    g_unsetenv("MALLOC_PERTURB_");
     const struct outcome *outcome = run_shell(format(
         "FUZZ_TARGET=%s fuzzer '%s/%s'/* >/dev/null 2>log || { tail -n 80 log >&2; exit 1; }; "
         "! grep -B 3 -A 20 'runtime error:' log >&2",
