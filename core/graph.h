@@ -125,7 +125,7 @@ struct input {
     struct instance *function; /* The only provider, if the subject is a call. */
     bool searched;
     bool expected; /* A provider has said that it may come later. */
-    bool warned;
+    bool warned_of_problem, warned_of_slip;
     guint events_tried;
     GPtrArray *bindings;
     const char *problem; /* Why an event of the right name did not fit. */

@@ -20,6 +20,7 @@ const struct pav_host host = {
     .counter = host_counter,
     .each_counter = host_each_counter,
     .stop = host_stop,
+    .reads_file = host_reads_file,
     .row_ref = row_ref,
     .row_unref = row_unref,
     .row_frames = row_frames,

@@ -51,7 +51,11 @@ __attribute__((format(printf, 3, 0))) static void write_line(FILE *stream, const
 {
     g_autofree char *text = g_strdup_vprintf(format, values);
     g_autofree char *printable = pav_text_printable(text, strlen(text), true);
-    fprintf(stream, "%s%s\n", prefix, printable);
+    /* Indented, a line break in a name cannot pass for a message of its own. */
+    g_autoptr(GString) lines = g_string_new(printable);
+    if (*prefix)
+        g_string_replace(lines, "\n", "\n  ", 0);
+    fprintf(stream, "%s%s\n", prefix, lines->str);
 }
 
 static const char *prefix_for(uint32_t level)

@@ -92,17 +92,23 @@ static const char *bundled_pipeline(struct pool *pool, const char *name, GError 
     return NULL;
 }
 
+static const struct node *load(struct parser *parser, const char *path, bool expand)
+{
+    g_ptr_array_add(parser->arguments->pipeline->paths, (void *)path);
+    return node_load(parser->pool, path, expand, parser->error);
+}
+
 static bool add_pipeline(struct parser *parser, const char *name)
 {
     const char *path =
         strpbrk(name, "/.") ? name : bundled_pipeline(parser->pool, name, parser->error);
-    const struct node *root = path ? node_load(parser->pool, path, true, parser->error) : NULL;
+    const struct node *root = path ? load(parser, path, true) : NULL;
     return root && pipeline_add_document(parser->arguments->pipeline, root, parser->error);
 }
 
 static bool add_rules_file(struct parser *parser, const char *path)
 {
-    const struct node *root = node_load(parser->pool, path, false, parser->error);
+    const struct node *root = load(parser, path, false);
     if (root && root->kind != NODE_LIST)
         return refuse(
             parser->error, root->place,

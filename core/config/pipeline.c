@@ -19,6 +19,7 @@ struct pipeline *pipeline_new(struct pool *pool)
 {
     struct pipeline *pipeline = pool_new(pool, struct pipeline, 1);
     pipeline->pool = pool;
+    pipeline->paths = pool_list(pool);
     pipeline->entries = pool_list(pool);
     pipeline->entries_by_name = pool_table_by_name(pool);
     return pipeline;

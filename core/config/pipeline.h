@@ -14,6 +14,7 @@ struct entry {
 
 struct pipeline {
     struct pool *pool;
+    GPtrArray *paths; /* Of the files that it was read from. */
     GPtrArray *entries;
     GHashTable *entries_by_name;
     const struct node *target; /* A map, or NULL. */

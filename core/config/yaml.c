@@ -28,6 +28,8 @@ static const char *remedy_for(const struct reader *reader, const char *problem)
     /* These pass as plain text, so the parser stumbles only some way behind them. */
     if (g_regex_match_simple("^[ \\t]*(//|/\\*)", reader->text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
         return "; a comment starts with #";
+    if (g_regex_match_simple("^```", reader->text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+        return "; remove the ``` lines around it";
     if (strstr(reader->text, "\u00a0"))
         return "; the file has no-break spaces, as from a web page; replace them with plain ones";
     if (strstr(problem, "mapping values are not allowed"))

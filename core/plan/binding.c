@@ -58,6 +58,23 @@ static const char *resolve_subject(struct binding *binding, const char *name, in
     return NULL;
 }
 
+/* Lawful tests that seldom mean what they say. */
+static void warn_of_slips(struct binding *binding, const struct pav_test *test, const char *typed)
+{
+    struct input *input = binding->input;
+    const char *unit = binding->event->public.fields[test->field]->unit;
+    bool is_equality = test->op == PAV_EQUAL || test->op == PAV_NOT_EQUAL;
+    const char *slip = NULL;
+    if (is_equality && g_ascii_isalnum(*typed) && strchr(typed, '*'))
+        slip = "is compared letter for letter; use ~ for a glob, or put it in quotes";
+    else if (g_strcmp0(unit, "ns") == 0 &&
+             g_regex_match_simple("^[1-9][0-9]{0,2}$", typed, G_REGEX_RAW, 0))
+        slip = "means nanoseconds; give it a unit, as in 20ms";
+    if (slip && !input->warned_of_slip)
+        say(PAV_LOG_WARNING, "%s: %s %s", input->owner->origin, typed, slip);
+    input->warned_of_slip |= slip != NULL;
+}
+
 static const char *add_test(struct binding *binding, const struct condition *condition)
 {
     int32_t field = g_array_index(binding->columns, int32_t, 0);
@@ -74,6 +91,7 @@ static const char *add_test(struct binding *binding, const struct condition *con
     if (problem)
         return pool_format(pool_of(binding), "cannot compare %s.%s with %s: %s", event->name,
                            event->fields[field]->name, condition->value, problem);
+    warn_of_slips(binding, &test, condition->value);
     test.value = pool_value(pool_of(binding), test.value);
     g_array_append_val(binding->tests, test);
     return NULL;

@@ -18,6 +18,10 @@ static const char *explain_unknown(const struct input *input, const char *name)
     const char *missing = loader_describe_missing(graph->loader, PAV_SOURCE);
     if (input->hint)
         return pool_format(graph->pool, ": %s", input->hint);
+    const char *call = input->owner->self.function ? input->owner->self.subject : NULL;
+    if (!(graph->run.flags & PAV_RUN_LIVE) && call && !strstr(call, name))
+        return pool_format(graph->pool, "; %s needs that in the recording%s", call,
+                           suggest(graph->pool, "", names, "events in the input"));
     if (!(graph->run.flags & PAV_RUN_LIVE))
         return suggest(graph->pool, name, names, "events in the input");
     if (guess.best)

@@ -97,6 +97,33 @@ struct plugin *file_recognise(struct loader *loader, const struct file *file, GE
     return best;
 }
 
+/* With an empty path, the file is `fd`. */
+static bool is_file_at(const struct stat *file, int fd, const char *path)
+{
+    struct stat other;
+    return fstatat(fd, path, &other, AT_EMPTY_PATH) == 0 && other.st_dev == file->st_dev &&
+           other.st_ino == file->st_ino;
+}
+
+bool graph_reads_file(const struct graph *graph, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return false;
+    bool reads = graph->run.program && is_file_at(&file, AT_FDCWD, graph->run.program);
+    FOR_EACH (const char, document, graph->pipeline->paths)
+        reads = reads || is_file_at(&file, AT_FDCWD, document);
+    FOR_EACH (const struct instance, source, graph->sources)
+        FOR_EACH (const struct pav_file, recording, source->files)
+            reads = reads || is_file_at(&file, recording->fd, "");
+    return reads;
+}
+
+uint32_t host_reads_file(struct pav_instance *self, const char *path)
+{
+    return graph_reads_file(instance_of(self)->graph, path);
+}
+
 const struct pav_file *host_file(struct pav_instance *self, uint32_t index)
 {
     const GPtrArray *files = instance_of(self)->files;

@@ -135,7 +135,7 @@ const char *loader_describe_missing(struct loader *loader, uint32_t kind)
     const char *text = "";
     FOR_EACH (const struct plugin, plugin, loader->plugins)
         if (plugin->problem && (!kind || !plugin->api.kind || plugin->api.kind == kind))
-            text = pool_format(loader->pool, "%s\n  The plugin %s was not asked: %s", text,
+            text = pool_format(loader->pool, "%s\nThe plugin %s was not asked: %s", text,
                                plugin->package ? plugin->name : plugin->path, plugin->problem);
     return text;
 }

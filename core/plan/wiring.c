@@ -110,10 +110,10 @@ static bool is_accepted(struct binding *binding)
 /* In mid-stream, a later event of the name may still fit, but the user should hear of it now. */
 static void note_problem(struct input *input, const struct reading *reading, const char *problem)
 {
-    bool first = input->owner->graph->planned && !input->reading && !input->warned;
+    bool first = input->owner->graph->planned && !input->reading && !input->warned_of_problem;
     if (first && !(input->flags & PAV_INPUT_OPTIONAL) && !strpbrk(reading->event, "*?[")) {
         say(PAV_LOG_WARNING, "%s matches nothing so far: %s", input->owner->origin, problem);
-        input->warned = true;
+        input->warned_of_problem = true;
     }
     input->problem = problem;
 }

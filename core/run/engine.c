@@ -3,6 +3,7 @@
 #include "instance.h"
 #include "message.h"
 #include "plan/checks.h"
+#include "plan/files.h"
 #include "run/counters.h"
 #include "run/queue.h"
 #include "run/signals.h"
@@ -176,7 +177,13 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
 int engine_run(struct graph *graph, const struct arguments *arguments)
 {
     const char *path = arguments->stats_path;
-    FILE *stats = !path ? NULL : strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+    if (path && graph_reads_file(graph, path)) {
+        say(PAV_LOG_ERROR, "--stats: this run reads %s; write to another file", path);
+        return EXIT_MISTAKE;
+    }
+    if (arguments->fail_on_findings && graph->detectors->len == 0)
+        say(PAV_LOG_WARNING, "--fail checks nothing, as there is no rule or detector");
+    FILE *stats = !path ? NULL : pav_is_standard_output(path) ? stdout : fopen(path, "we");
     if (path && !stats) {
         say(PAV_LOG_ERROR, "--stats: cannot write %s: %s", path, g_strerror(errno));
         return EXIT_FAILED;

@@ -47,6 +47,11 @@ char *pav_text_printable(const char *text, size_t length, bool keep_newlines)
     return copy;
 }
 
+bool pav_is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 bool pav_name_matches(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_NOESCAPE) == 0;

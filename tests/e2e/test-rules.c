@@ -136,6 +136,16 @@ static void test_late_names(void)
                     "ever appeared; did you mean \"numbers\"?");
 }
 
+static void test_likely_slips_get_a_warning(void)
+{
+    assert_contains(run_core("-r", "numbers.parity == odd*")->err, "use ~ for a glob");
+    assert_lacks(run_core("-r", "numbers.parity == 'odd*'")->err, "warning");
+    assert_contains(run_core("-r", "latency(numbers, numbers, n) > 20")->err,
+                    "20 means nanoseconds");
+    assert_lacks(run_core("-r", "latency(numbers, numbers, n) > 20ns")->err, "nanoseconds");
+    assert_contains(run_pipeline("sources: [numbers]", "--fail")->err, "--fail checks nothing");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -145,5 +155,6 @@ int main(int argc, char **argv)
     add_test("/rules/private-data-needs-naming", test_private_data_needs_naming);
     add_test("/rules/rules-file", test_rules_file);
     add_test("/rules/late-names", test_late_names);
+    add_test("/rules/likely-slips-get-a-warning", test_likely_slips_get_a_warning);
     return g_test_run();
 }

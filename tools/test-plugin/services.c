@@ -150,6 +150,12 @@ static int32_t watch_emit(struct pav_instance *self, const struct pav_batch *bat
     return fine ? real->emit(self, batch) : PAV_STOP;
 }
 
+static void watch_pass_over(struct pav_instance *self, const struct pav_event *event, uint64_t rows)
+{
+    if (allowed(self, "pass_over", SOURCE, "run"))
+        real->pass_over(self, event, rows);
+}
+
 static bool is_row(const char *service, const struct pav_batch *batch, uint32_t row)
 {
     if (row >= batch->n_rows)
@@ -224,6 +230,7 @@ const struct pav_host *watched_host(const struct pav_host *host)
     watched.require_where = watch_require_where;
     watched.declare = watch_declare;
     watched.emit = watch_emit;
+    watched.pass_over = watch_pass_over;
     watched.retain = watch_retain;
     watched.report = watch_report;
     watched.publish = watch_publish;

@@ -21,6 +21,7 @@ struct chart {
     uint64_t most_findings;
     GPtrArray *detectors;
     bool changed;
+    bool failed;
     int64_t next_rewrite;
 };
 
@@ -109,13 +110,14 @@ static int32_t write_page(struct pav_instance *self)
     g_string_append_c(data, ']');
     chart->changed = false;
     chart->next_rewrite = pav_now() + REWRITE_INTERVAL;
-    return html_write(self, chart->path, chart_assets, "chart.js", data);
+    chart->failed = html_write(self, chart->path, chart_assets, "chart.js", data) != PAV_OK;
+    return chart->failed ? PAV_ERROR : PAV_OK;
 }
 
 /* A pipe or a terminal would get one page after another. */
 static bool can_rewrite(const char *path)
 {
-    return strcmp(path, "-") != 0 &&
+    return !pav_is_standard_output(path) &&
            (g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS));
 }
 
@@ -140,7 +142,7 @@ static int32_t chart_create(struct pav_instance *self)
 static int32_t chart_finish(struct pav_instance *self)
 {
     struct chart *chart = self->state;
-    if (chart->detectors->len == 0)
+    if (chart->detectors->len == 0 || chart->failed)
         return PAV_OK;
     if (write_page(self) != PAV_OK)
         return PAV_ERROR;

@@ -55,7 +55,7 @@ static int32_t json_start(struct pav_instance *self)
 {
     struct json *json = self->state;
     return output_file_open(&json->file, self, pav_option_text(self, "path"),
-                               pav_option_bool(self, "append"));
+                            pav_option_bool(self, "append"));
 }
 
 static int32_t json_tick(struct pav_instance *self)

@@ -109,6 +109,12 @@ int32_t iid_finish(struct pav_instance *self)
                 "the series ended while still warming up, after %" PRIu64 " of %" PRIu64
                 " values; a shorter history would fire sooner",
                 most_seen, detector->warm_up);
+    else if (most_seen / 10 < detector->warm_up)
+        pav_log(
+            self, PAV_LOG_SUMMARY,
+            "the first %" PRIu64 " of %" PRIu64
+            " values were not judged, as they fill the history; a shorter one would start sooner",
+            detector->warm_up, most_seen);
     return PAV_OK;
 }
 

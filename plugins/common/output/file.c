@@ -7,11 +7,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static bool is_standard_output(const char *path)
-{
-    return strcmp(path, "-") == 0;
-}
-
 static int32_t fail_to_write(struct pav_instance *self, const char *path, int error)
 {
     const char *remedy = "";
@@ -22,15 +17,18 @@ static int32_t fail_to_write(struct pav_instance *self, const char *path, int er
     else if (error == ENOSPC || error == EDQUOT)
         remedy = "; free some space, or write to another disk";
     return pav_fail(self, "cannot write %s: %s%s",
-                    is_standard_output(path) ? "standard output" : path, g_strerror(error), remedy);
+                    pav_is_standard_output(path) ? "standard output" : path, g_strerror(error),
+                    remedy);
 }
 
 int32_t output_file_check(struct pav_instance *self, const char *path)
 {
-    if (is_standard_output(path))
+    if (pav_is_standard_output(path))
         return PAV_OK;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return fail_to_write(self, path, EISDIR);
+    if (self->host->reads_file(self, path))
+        return pav_fail(self, "this run reads %s; write to another file", path);
     g_autofree char *folder = g_path_get_dirname(path);
     const char *existing = g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder;
     if (faccessat(AT_FDCWD, existing, W_OK, AT_EACCESS) != 0)
@@ -40,7 +38,7 @@ int32_t output_file_check(struct pav_instance *self, const char *path)
 
 static int open_path(const char *path)
 {
-    if (is_standard_output(path))
+    if (pav_is_standard_output(path))
         return STDOUT_FILENO;
     return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
@@ -52,7 +50,8 @@ int32_t output_file_open(struct output_file *file, struct pav_instance *self, co
     if (fd < 0)
         return fail_to_write(self, path, errno);
     *file = (struct output_file){.text = g_string_new(NULL), .self = self, .path = path, .fd = fd};
-    file->stale = !append && !is_standard_output(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    file->stale =
+        !append && !pav_is_standard_output(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
     return PAV_OK;
 }
 
@@ -81,11 +80,19 @@ static void take_back_partial_line(const struct output_file *file, size_t writte
         pav_log(file->self, PAV_LOG_WARNING, "the last line of %s is incomplete", file->path);
 }
 
+/* An earlier result is not given up for one that will not fit. */
+static bool has_room(const struct output_file *file)
+{
+    return lseek(file->fd, 0, SEEK_END) == 0 ||
+           fallocate(file->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)file->text->len) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT);
+}
+
 static int32_t empty_if_stale(struct output_file *file)
 {
     bool stale = file->stale;
     file->stale = false;
-    if (!stale || ftruncate(file->fd, 0) == 0)
+    if (!stale || (has_room(file) && ftruncate(file->fd, 0) == 0))
         return PAV_OK;
     file->failed = true;
     return fail_to_write(file->self, file->path, errno);
@@ -98,7 +105,7 @@ int32_t output_file_flush(struct output_file *file)
     if (file->failed || file->text->len == 0)
         return PAV_OK;
     /* A pipe may split a long write. stdio's lock is the one that all plugins can share. */
-    bool shared = is_standard_output(file->path);
+    bool shared = pav_is_standard_output(file->path);
     if (shared)
         flockfile(stdout);
     size_t written = 0;
@@ -121,7 +128,7 @@ int32_t output_file_commit(struct output_file *file)
 int32_t output_file_reopen(struct output_file *file)
 {
     int32_t status = output_file_flush(file);
-    if (status != PAV_OK || is_standard_output(file->path))
+    if (status != PAV_OK || pav_is_standard_output(file->path))
         return status;
     int fd = open_path(file->path);
     if (fd < 0) {
@@ -137,7 +144,7 @@ int32_t output_file_reopen(struct output_file *file)
 int32_t output_file_finish(struct output_file *file)
 {
     int32_t status = output_file_flush(file);
-    if (!file->failed && !is_standard_output(file->path))
+    if (!file->failed && !pav_is_standard_output(file->path))
         pav_log(file->self, PAV_LOG_SUMMARY, "wrote %s", file->path);
     return status;
 }
@@ -146,7 +153,7 @@ void output_file_close(struct output_file *file)
 {
     if (!file->text)
         return;
-    if (!is_standard_output(file->path))
+    if (!pav_is_standard_output(file->path))
         close(file->fd);
     g_string_free(g_steal_pointer(&file->text), TRUE);
 }

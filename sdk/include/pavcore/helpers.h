@@ -163,6 +163,8 @@ int32_t pav_writer_flush(struct pav_writer *writer);
 /* A copy to free() that is valid UTF-8 and safe on a terminal: control characters and stray bytes
  * become \n, \t or \xNN. With `keep_newlines`, line feeds stay. */
 char *pav_text_printable(const char *text, size_t length, bool keep_newlines);
+/* Whether a path is `-` or /dev/stdout. Opening the latter anew would empty a file behind it. */
+bool pav_is_standard_output(const char *path);
 /* Whether `name` is `pattern`, or matches it as a glob. */
 bool pav_name_matches(const char *pattern, const char *name);
 /* Whether a process that runs `program` with the first argument `argument` (may be NULL) goes by

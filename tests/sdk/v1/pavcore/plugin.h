@@ -496,6 +496,9 @@ struct pav_host {
     void (*each_counter)(struct pav_instance *self, pav_counter_visitor visit, void *context);
     /* Ends the run in good order. `reason` goes into the summary. */
     void (*stop)(struct pav_instance *self, const char *reason);
+    /* Whether the run reads this file, as a recording, a pipeline or the target's program. Ask
+     * before you overwrite one. */
+    uint32_t (*reads_file)(struct pav_instance *self, const char *path);
     /* Takes and drops a reference. Drop all of yours by the end of `destroy`. */
     const struct pav_row *(*row_ref)(const struct pav_row *row);
     void (*row_unref)(const struct pav_row *row);
