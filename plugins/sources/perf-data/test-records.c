@@ -188,11 +188,13 @@ static void test_time_passes_without_rows(void)
 static void test_older_buffer_comes_last(void)
 {
     g_autoptr(GByteArray) file = start_recording();
-    add_sample(file, BEGIN, 1, 0, 10);
-    add_sample(file, BEGIN, 20500, 0, 10);
-    add_sample(file, BEGIN, 2, 0, 10);
+    guint64 time = 1;
+    for (int i = 0; i < 4; i++)
+        time = add_many(file, time, 0);
+    add_sample(file, BEGIN, 2 * time, 0, 10);
+    add_sample(file, BEGIN, time, 0, 10);
     g_assert_cmpuint(count_findings(replay(file, "count(minor-faults, 1ms) < 1 where period == 1")),
-                     ==, 20);
+                     ==, 40);
 }
 
 static void test_deferred_chain(void)
