@@ -53,6 +53,8 @@ static void read_keys(struct ends *ends, const GPtrArray *keys)
 static int32_t read_events(struct pav_instance *self, GPtrArray *events, GPtrArray *keys)
 {
     if (self->function) {
+        if (pav_option_text(self, "begin") || pav_option_text(self, "end"))
+            return pav_fail(self, "a rule gives the events without begin= and end=; " USAGE);
         for (const char *const *argument = self->arguments; *argument; argument++)
             g_ptr_array_add(events->len < N_SIDES ? events : keys, g_strdup(*argument));
         return PAV_OK;

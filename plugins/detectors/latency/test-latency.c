@@ -88,6 +88,7 @@ static void test_mistakes(void)
         {"latency(row, row)", "add key=FIELD"},
         {"latency(row, row, key=shrad)", "\"shard\""},
         {"latency(row, row, kee=shard)", "did you mean \"key\"?"},
+        {"latency(begin=row, end=row)", "without begin="},
         {"latency(row, rwo, shard)", "\"rwo\""},
         {"latency(row.opens, row.closes) > 1KiB", "1KiB"},
     };
