@@ -7,6 +7,7 @@ set -euo pipefail
 # and $cpu (seconds, children included) and $peak (MB) from the run with the least CPU time.
 measure() {
     local TIMEFORMAT='%3R %3U %3S' run
+    sync # Or writing back an input that was just made would compete with the first runs.
     for ((run = 0; run < ${RUNS:-3}; run++)); do
         { time command time -o peak.txt -f %M "$@" >/dev/null 2>stderr.txt; } 2>times.txt ||
             { cat stderr.txt >&2 && return 1; }
