@@ -2,11 +2,14 @@
 
 #include <string.h>
 
-enum { BUCKET_BITS = 11, WAYS = 4, PATIENCE = 4 * WAYS, LONGEST_CHAIN = 256 };
+enum { BUCKET_BITS = 11, WAYS = 4, PATIENCE = 4 * WAYS, LONGEST_CHAIN = 256, CACHE_LINE = 64 };
 
 struct walk {
     struct pav_stack base;
+    /* The source counts for each row while the actions read the rest, so it has a cache line. */
+    char before[CACHE_LINE];
     gatomicrefcount references;
+    char after[CACHE_LINE];
     struct pav_frames result;
     struct pav_frame own[]; /* Followed by a pointer to each frame. */
 };
