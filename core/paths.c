@@ -1,9 +1,18 @@
 #include "paths.h"
 
+const char *path_of_own_folder(void)
+{
+    static char *folder;
+    if (!folder) {
+        g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+        folder = g_path_get_dirname(program ? program : BINDIR "/pavcore");
+    }
+    return folder;
+}
+
 static const char *path_of(struct pool *pool, const char *in_build_tree, const char *installed)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program ? program : BINDIR "/pavcore");
+    const char *folder = path_of_own_folder();
     bool built =
         g_file_test(pool_format(pool, "%s/plugins/catalog", folder), G_FILE_TEST_IS_REGULAR);
     return pool_adopt(pool, g_canonicalize_filename(built ? in_build_tree : installed, folder),

@@ -4,6 +4,8 @@
 
 #include "pool.h"
 
+/* As it was at the first call. From the main thread, like the next two. */
+const char *path_of_own_folder(void);
 const char *path_of_plugins(struct pool *pool);
 const char *path_of_pipelines(struct pool *pool);
 /* The sorted names of a folder's files that end with `ending`, less that ending. */

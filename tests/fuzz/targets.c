@@ -3,6 +3,7 @@
 #include "targets.h"
 
 #include "message.h"
+#include "paths.h"
 #include "plan/planner.h"
 #include "run/engine.h"
 #include "run/signals.h"
@@ -112,6 +113,7 @@ static void run_target(const uint8_t *data, size_t size)
  * hundred times as long as the input does. */
 static void hide_the_kernel(void)
 {
+    path_of_own_folder(); /* In a chroot, another namespace would give it as seen from outside. */
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
         return;
     mount("none", "/sys/kernel", "tmpfs", MS_RDONLY, NULL);
