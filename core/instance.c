@@ -147,10 +147,11 @@ void instance_supervise(struct instance *instance, int32_t status)
     instance->retired = true;
     graph->failed = true;
 
-    bool any_output_left = false;
+    /* To stop would end the command too, which a closed pipe or a full disk is no reason for. */
+    bool worth_going_on = graph->run.target == PAV_TARGET_COMMAND;
     FOR_EACH (const struct instance, action, graph->actions)
-        any_output_left |= !action->retired;
-    if (instance_kind(instance) != PAV_ACTION || !any_output_left)
+        worth_going_on |= !action->retired;
+    if (instance_kind(instance) != PAV_ACTION || !worth_going_on)
         graph_stop(graph, NULL);
 }
 

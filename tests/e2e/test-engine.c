@@ -179,6 +179,19 @@ static void test_closed_output_loses_no_audit(void)
     g_assert_cmpstr(outcome->out, ==, "1\n100\n");
 }
 
+static void test_failed_output_spares_the_command(void)
+{
+    const char *pavcore = format("pavcore --plugin-dir %s -r numbers --set numbers.mode=linger",
+                                 build_path("tests/e2e"));
+    assert_status(run_shell(format("%s -- sh -c 'until grep -q error log; do sleep 0.01; done; "
+                                   "sleep 0.2; touch finished' >/dev/full 2>log",
+                                   pavcore)),
+                  1);
+    g_assert_true(g_file_test("finished", G_FILE_TEST_EXISTS));
+    /* With no command, there is nothing to wait for. */
+    assert_status(run_shell(format("%s >/dev/full", pavcore)), 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -194,5 +207,6 @@ int main(int argc, char **argv)
     add_test("/engine/stuck-action-holds-up-nothing", test_stuck_action_holds_up_nothing);
     add_test("/engine/many-keys-are-bounded", test_many_keys_are_bounded);
     add_test("/engine/closed-output-loses-no-audit", test_closed_output_loses_no_audit);
+    add_test("/engine/failed-output-spares-the-command", test_failed_output_spares_the_command);
     return g_test_run();
 }
