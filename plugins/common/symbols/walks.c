@@ -1,5 +1,7 @@
 #include "common/symbols/walks.h"
 
+#include "common/output/hash.h"
+
 #include <string.h>
 
 enum { BUCKET_BITS = 11, WAYS = 4, PATIENCE = 4 * WAYS, LONGEST_CHAIN = 256, CACHE_LINE = 64 };
@@ -125,21 +127,16 @@ static struct outline outline_of(const struct scene *scene)
 }
 
 /* Fibonacci hashing, of which the top bits are the good ones. */
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    return (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
 static uint32_t hash_scene(const struct arch *arch, const struct scene *scene)
 {
     const struct capture *capture = &scene->capture;
-    uint64_t hash = mix(mix(0, space_version(scene->user)), capture->ip);
+    uint64_t hash = hash_number(hash_number(0, space_version(scene->user)), capture->ip);
     if (arch && capture->registers) {
-        hash = mix(hash, capture_register(capture, arch, arch->pc));
-        hash = mix(hash, capture_register(capture, arch, arch->sp));
+        hash = hash_number(hash, capture_register(capture, arch, arch->pc));
+        hash = hash_number(hash, capture_register(capture, arch, arch->sp));
     }
     for (size_t i = 0; i < capture->chain_length; i++)
-        hash = mix(hash, word_at(capture->chain, i * sizeof(uint64_t)));
+        hash = hash_number(hash, word_at(capture->chain, i * sizeof(uint64_t)));
     return hash >> 32;
 }
 
