@@ -126,7 +126,6 @@ static void report(struct pav_instance *self, const struct file_total *total, co
         .message = message,
         .time = run->time,
         .row = run->row,
-        .event = run->row->event->name,
         .field = "calls",
         .value = pav_uint(run->calls),
     };

@@ -87,7 +87,6 @@ static void report_pair(struct pav_instance *self, const struct pav_row *begin, 
                                   .limit = *latency->above,
                                   .time = time,
                                   .row = begin,
-                                  .event = begin->event->name,
                                   .field = "duration",
                                   .unit = "ns",
                                   .value = added[RESULT_DURATION]};
