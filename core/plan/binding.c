@@ -67,8 +67,8 @@ static void warn_of_slips(struct binding *binding, const struct pav_test *test, 
     const char *slip = NULL;
     if (is_equality && g_ascii_isalnum(*typed) && strchr(typed, '*'))
         slip = "is compared letter for letter; use ~ for a glob, or put it in quotes";
-    else if (g_strcmp0(unit, "ns") == 0 &&
-             g_regex_match_simple("^[1-9][0-9]{0,2}$", typed, G_REGEX_RAW, 0))
+    else if (g_strcmp0(unit, "ns") == 0 && *typed != '0' &&
+             g_ascii_string_to_unsigned(typed, 10, 1, 999, NULL, NULL))
         slip = "means nanoseconds; give it a unit, as in 20ms";
     if (slip && !input->warned_of_slip)
         say(PAV_LOG_WARNING, "%s: %s %s", input->owner->origin, typed, slip);

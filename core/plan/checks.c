@@ -15,7 +15,6 @@ static const char *explain_unknown(const struct input *input, const char *name)
         if (!g_ptr_array_find_with_equal_func(names, event->public.name, g_str_equal, NULL))
             g_ptr_array_add(names, (void *)event->public.name);
     }
-    const char *missing = loader_describe_missing(graph->loader, PAV_SOURCE);
     if (input->hint)
         return pool_format(graph->pool, ": %s", input->hint);
     const char *call = input->owner->self.function ? input->owner->self.subject : NULL;
@@ -26,6 +25,7 @@ static const char *explain_unknown(const struct input *input, const char *name)
         return suggest(graph->pool, name, names, "events in the input");
     if (guess.best)
         return pool_format(graph->pool, "; did you mean \"%s\"?", guess.best);
+    const char *missing = loader_describe_missing(graph->loader, PAV_SOURCE);
     return pool_format(graph->pool, "; pavcore --list-events shows the events%s", missing);
 }
 

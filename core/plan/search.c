@@ -188,7 +188,7 @@ bool search_for_listing(struct graph *graph, const char *glob, GError **error)
         if (status == PAV_ERROR && reason)
             say(PAV_LOG_WARNING, "%s: %s", source->self.name, reason);
         else if (reason && !hint)
-            hint = pool_format(graph->pool, "%s", reason);
+            hint = pool_text(graph->pool, reason);
     }
     FOR_EACH (const struct event, event, graph->events)
         if (event_answers_to(event, glob))
