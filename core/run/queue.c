@@ -95,8 +95,8 @@ static void tick(struct instance *action)
     queue->next_tick = g_get_monotonic_time() + TICK_INTERVAL;
 }
 
-/* The stream's side made the items, and frees them too: if this thread did, the two would spend a
- * third of their time contending for the allocator's lock. */
+/* The stream's side made the items, and frees them too: if this thread did, the two would spend
+ * much of their time contending for the allocator's lock. */
 static void hand_back(struct queue *queue, const struct item *items, guint count)
 {
     size_t weight = 0;

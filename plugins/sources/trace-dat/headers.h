@@ -7,11 +7,10 @@
 struct headers {
     unsigned long_size;  /* The kernel's. */
     GHashTable *formats; /* Id to struct tracepoint. */
+    char *kallsyms;      /* The caller may take it. */
     struct damage damage;
 
-    /* The rest is private. */
-    GHashTable *thread_names;
-    char *kallsyms;
+    GHashTable *thread_names; /* Private. */
 };
 
 /* Clear them even if this fails. They keep nothing of `file`. */
