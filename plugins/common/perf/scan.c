@@ -75,15 +75,24 @@ static struct cpu_buffer *buffer_of(struct scanner *scanner, struct stamp stamp)
     return &scanner->by_cpu[stamp.cpu % SCANNER_MAX_CPUS];
 }
 
-/* For any record but a sample. A live source knows better when its rings were full. */
-static struct stamp scan_other(struct stream *stream, const uint8_t *record)
+/* A LOST record is stamped after the sample that follows it, so its own turn comes too late to keep
+ * that sample out of a pair. A live source knows better for how long its ring was full. */
+static void note_loss(struct stream *stream, struct stamp stamp, int64_t previous_time)
+{
+    if (stream->threads.live)
+        stream_add_gap(stream, (struct gap){previous_time, previous_time});
+    else if (stamp.time)
+        add_gap_after(stream, buffer_of(&stream->scanner, stamp), stamp.time);
+}
+
+/* For any record but a sample. */
+static struct stamp scan_other(struct stream *stream, const uint8_t *record, int64_t previous_time)
 {
     const struct channel *channel = channels_of_record(&stream->channels, record).channel;
     struct stamp stamp = stamp_of_record(&channel->layout, record);
     if (record_type(record) == PERF_RECORD_LOST && stream_counts_loss_of(stream, channel)) {
         stream->lost += lost_record_count(record);
-        if (!stream->threads.live && stamp.time)
-            add_gap_after(stream, buffer_of(&stream->scanner, stamp), stamp.time);
+        note_loss(stream, stamp, previous_time);
     }
     /* perf ends a recording with each event's total, which LOST records have mostly told of. */
     if (record_type(record) == PERF_RECORD_LOST_SAMPLES && !stamp.time)
@@ -196,7 +205,7 @@ size_t stream_scan(struct stream *stream, struct block *block, const uint8_t *by
             after_round = record + RECORD_HEADER_SIZE;
             continue;
         } else if (has_kernel_header(record)) {
-            stamp = scan_other(stream, record);
+            stamp = scan_other(stream, record, time);
         } else {
             break;
         }

@@ -83,18 +83,21 @@ static void start_at(struct stream *stream, int64_t time)
                                        stream->unix_offset ? time + stream->unix_offset : 0);
 }
 
+/* Voids open pairs where a gap begins, even within another, and from then on until all have ended.
+ */
 static void check_gaps(struct stream *stream, int64_t time)
 {
-    const struct gap *gap = g_queue_peek_head(&stream->gaps);
-    if (gap && gap->from < time)
-        report_loss(stream, 0);
-    for (; gap && gap->to < time; gap = g_queue_peek_head(&stream->gaps))
+    const struct gap *next;
+    while ((next = g_queue_peek_head(&stream->gaps)) && next->from < time) {
+        stream->in_gap = true;
+        stream->gap_end = MAX(stream->gap_end, next->to);
         g_free(g_queue_pop_head(&stream->gaps));
-
-    if (!gap)
-        stream->next_check = INT64_MAX;
-    else
-        stream->next_check = gap->from >= time ? gap->from : MIN(time + VOID_INTERVAL, gap->to);
+    }
+    if (stream->in_gap)
+        report_loss(stream, 0);
+    stream->in_gap &= time <= stream->gap_end;
+    int64_t next_void = stream->in_gap ? MIN(time + VOID_INTERVAL, stream->gap_end) : INT64_MAX;
+    stream->next_check = next ? MIN(next->from, next_void) : next_void;
 }
 
 static int64_t on_axis(const struct stream *stream, int64_t time)

@@ -64,10 +64,12 @@ struct stream {
      * fewer, since a ring that stays full never gets one. */
     uint64_t lost_in_total;
 
+    /* The time of the record scanned last. A live source sets it to go on with another ring. */
+    int64_t scanned;
+
     /* The source reads these. */
-    int32_t status;  /* PAV_OK, until the core says otherwise. */
-    int64_t scanned; /* The time of the record scanned last. */
-    int64_t now;     /* The latest time taken, on the run's axis. May be set, to start later. */
+    int32_t status; /* PAV_OK, until the core says otherwise. */
+    int64_t now;    /* The latest time taken, on the run's axis. May be set, to start later. */
     uint64_t bad_records; /* Records that were too short, or of no known channel. */
     bool saw_selected;    /* Whether threads_select has let a sample through. */
     struct scanner scanner;
@@ -81,7 +83,9 @@ struct stream {
     int64_t shift;         /* From the records' clock to the axis. */
     int64_t sifted;        /* The latest time of a sample that a sieve has rejected, */
     int64_t sifted_wanted; /* and of one whose event is wanted. */
-    GQueue gaps;           /* Sorted by `from`. */
+    GQueue gaps;           /* Those still to begin, sorted by `from`. */
+    bool in_gap;           /* One has begun, */
+    int64_t gap_end;       /* and all that have will be over after this. */
     int64_t next_check;    /* When the start, or a gap, next needs attention. */
     uint64_t void_row;     /* Calls that opened up to this row may have ended unseen. */
 };

@@ -114,6 +114,23 @@ static void test_loss_told_in_total(void)
     assert_only_true_pair(replay(file, PAIRS));
 }
 
+/* CPU 0 drops two records while CPU 1 drops them for much longer. As in the kernel, word of the
+ * loss is written before the sample that it comes with, and stamped after it. */
+static void test_short_loss_within_long(void)
+{
+    g_autoptr(GByteArray) file = start_recording();
+    add_sample(file, END, 100, 1, 1);
+    add_sample(file, BEGIN, 1000, 0, 1);
+    add_words(file, PERF_RECORD_LOST, END, 2, TASK, 1005300, 0, END);
+    add_sample(file, END, 1005, 0, 1);
+    add_words(file, PERF_RECORD_LOST, END, 50, TASK, 5000000, 1, END);
+    add_sample(file, BEGIN, 6000, 0, 1);
+    add_sample(file, END, 6007, 0, 1);
+    const struct outcome *outcome = replay(file, "latency(minor-faults, major-faults)");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "7000");
+    g_assert_cmpint(int_at(outcome->stats, "lost"), ==, 52);
+}
+
 /* Each size ends just where a later record starts, so the records that follow look sound. */
 static void test_size_that_hides_records(void)
 {
@@ -214,6 +231,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_test("/perf-data/records/loss-told-late", test_loss_told_late);
     add_test("/perf-data/records/loss-told-in-total", test_loss_told_in_total);
+    add_test("/perf-data/records/short-loss-within-long", test_short_loss_within_long);
     add_test("/perf-data/records/size-that-hides-records", test_size_that_hides_records);
     add_test("/perf-data/records/rows-that-nobody-wants", test_rows_that_nobody_wants);
     add_test("/perf-data/records/time-passes-without-rows", test_time_passes_without_rows);

@@ -153,6 +153,7 @@ void ring_drain(struct ring *ring, struct stream *stream)
     bool has_stacks = ring->kind != RING_ROWS && ring->kind != RING_TASKS;
     uint64_t head = load_head(ring);
     int64_t full_until = 0;
+    stream->scanned = ring->scanned;
     for (uint64_t tail = ring->control->data_tail; tail < head;) {
         struct block *block = block_pool_take(&stream->pool);
         size_t taken = has_stacks ? drain_stacks(ring, tail, head, stream, block)
@@ -164,8 +165,9 @@ void ring_drain(struct ring *ring, struct stream *stream)
             full_until = pav_now();
         tail = new_tail;
     }
+    ring->scanned = stream->scanned;
     if (full_until)
-        stream_add_gap(stream, (struct gap){stream->scanned, full_until});
+        stream_add_gap(stream, (struct gap){ring->scanned, full_until});
     if (ring->kind == RING_CALL_STACKS)
         ration(ring);
 }

@@ -19,6 +19,7 @@ struct ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     size_t size;
+    int64_t scanned; /* The time of the last record that was taken out. */
 
     double allowance; /* How many more stacks a rationed ring may take. */
     int64_t refilled;
