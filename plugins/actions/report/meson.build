@@ -47,7 +47,7 @@ tests += {
 tests += {
   'name': 'io-view',
   'sources': files('test-io-view.c'),
-  'plugins': ['report', 'libiotrace', 'io-merge'],
+  'plugins': ['report', 'libiotrace', 'io-merge', 'threshold'],
 }
 workloads += {'name': 'phases', 'sources': files('workloads/phases.c')}
 workloads += {'name': 'tangle', 'sources': files('workloads/tangle.c'), 'args': ['-fno-omit-frame-pointer']}

@@ -71,10 +71,22 @@ static void test_close_calls_stay_distinct(void)
     g_assert_cmpstr(count(browser, "#io-calls tbody tr"), ==, "20");
 }
 
+static void test_quiet_fields_are_not_listed(void)
+{
+    assert_status(run_pavcore("-i", fixture("procs_iotrace.log"), "-r", "io:write : report"), 0);
+    struct browser *browser = browser_open("pavcore-report.html");
+    if (!browser)
+        return;
+    const char *page = browser_text(browser, "main");
+    assert_contains(page, "offset");
+    assert_lacks(page, "file_id");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/io-view/drilling-down", test_drilling_down);
     add_test("/io-view/close-calls-stay-distinct", test_close_calls_stay_distinct);
+    add_test("/io-view/quiet-fields-are-not-listed", test_quiet_fields_are_not_listed);
     return g_test_run();
 }

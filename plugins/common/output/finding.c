@@ -50,9 +50,11 @@ char *finding_subject(const struct pav_finding *finding)
 
 bool finding_is_other_field(const struct pav_finding *finding, uint32_t index)
 {
-    uint32_t role = finding->row->event->fields[index]->role;
-    return (int32_t)index != subject_index(finding) && role != PAV_ROLE_PID &&
-           role != PAV_ROLE_TID && role != PAV_ROLE_COMM;
+    const struct pav_field *field = finding->row->event->fields[index];
+    bool names_process =
+        field->role == PAV_ROLE_PID || field->role == PAV_ROLE_TID || field->role == PAV_ROLE_COMM;
+    return (int32_t)index != subject_index(finding) && !names_process &&
+           !(field->flags & PAV_FIELD_QUIET);
 }
 
 static void put_value(struct page *page, const struct pav_finding *finding)
@@ -137,7 +139,7 @@ static void put_other_fields(struct page *page, const struct pav_finding *findin
     size_t column = 0;
     for (uint32_t i = 0; i < row->event->n_fields; i++) {
         const struct pav_field *field = row->event->fields[i];
-        if (finding_is_other_field(finding, i) && !(field->flags & PAV_FIELD_QUIET))
+        if (finding_is_other_field(finding, i))
             put_pair(page, &column, &(struct pav_detail){field->name, field->unit, row->values[i]},
                      field->flags);
     }

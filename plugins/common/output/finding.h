@@ -17,7 +17,7 @@ static inline bool finding_is_untimed(const struct pav_finding *finding)
 
 /* EVENT.FIELD, or as much of that as it has; to g_free. */
 char *finding_subject(const struct pav_finding *finding);
-/* Whether a field of its row is neither its value nor names its process. */
+/* Whether a field of its row is for people, and neither its value nor the name of its process. */
 bool finding_is_other_field(const struct pav_finding *finding, uint32_t index);
 
 /* Two lines: when which rule fired, and on which value in which process. */
