@@ -7,7 +7,7 @@
 
 enum { CHUNK = 256 * 1024 };
 
-static int open_nameless_file(void)
+int spool_create(void)
 {
     g_autofree char *path = g_build_filename(g_get_tmp_dir(), "pavcore-XXXXXX", NULL);
     int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
@@ -31,7 +31,7 @@ static bool write_all(int fd, const char *data, size_t size)
 int spool_copy(struct pav_instance *self, const char *name, spool_reader read, void *context)
 {
     g_autofree char *buffer = g_malloc(CHUNK);
-    int fd = open_nameless_file();
+    int fd = spool_create();
     int64_t size = 0;
     bool stored = fd >= 0;
     while (stored && (size = read(context, buffer, CHUNK)) > 0)
@@ -68,4 +68,12 @@ static int64_t read_pipe(void *context, void *buffer, size_t capacity)
 int spool_file(struct pav_instance *self, const struct pav_file *file, uint64_t limit)
 {
     return spool_copy(self, file->name, read_pipe, &(struct pipe_source){self, file, limit});
+}
+
+int spool_if_pipe(struct pav_instance *self, const struct pav_file *file)
+{
+    if (!file->regular)
+        return spool_file(self, file, UINT64_MAX);
+    int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 ? fd : pav_fail(self, "%s: %s", file->name, g_strerror(errno));
 }

@@ -5,8 +5,6 @@
 
 #include "common/parse/spool.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 struct etl {
@@ -48,10 +46,7 @@ static int32_t refuse_etlx(struct pav_instance *self, const char *name)
 /* A descriptor of the plain file, or -1 with the reason given. */
 static int open_plain(struct pav_instance *self, const struct pav_file *file)
 {
-    int fd =
-        file->regular ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : spool_file(self, file, UINT64_MAX);
-    if (fd < 0 && file->regular)
-        pav_fail(self, "%s: %s", file->name, g_strerror(errno));
+    int fd = spool_if_pipe(self, file);
     if (fd < 0 || !unpack_recognises(file))
         return fd;
     int unpacked = unpack_etl(self, file, fd);

@@ -2,10 +2,10 @@
  * same merge then joins the buffers that went to the file. */
 #include "sorter.h"
 
+#include "common/parse/spool.h"
 #include "heap.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -107,12 +107,8 @@ static const struct sorted_item *merge_next(struct sorter *sorter, GError **erro
 
 static FILE *open_unnamed_file(void)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "pavcore-XXXXXX", NULL);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    unlink(path);
-    return fdopen(fd, "w");
+    int fd = spool_create();
+    return fd < 0 ? NULL : fdopen(fd, "w");
 }
 
 static bool spill(struct sorter *sorter, GError **error)

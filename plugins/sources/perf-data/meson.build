@@ -1,7 +1,7 @@
 plugins += {
   'name': 'perf-data',
   'sources': files('declare.c', 'feed.c', 'metadata.c', 'perf-data.c', 'recording.c', 'replay.c'),
-  'dependencies': [common_perf, libzstd],
+  'dependencies': [common_parse, common_perf, libzstd],
 }
 tests += {
   'name': 'perf-data',

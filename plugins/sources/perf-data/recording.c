@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/parse/spool.h"
 #include "replay.h"
 
 enum { PIPE_HEADER_SIZE = 16, N_FEATURES = 256 };
@@ -132,21 +133,6 @@ static struct mapped_file *map_and_close(struct recording *recording, int fd)
     return file;
 }
 
-/* What describes a file's events comes after them, so one from a pipe has to be stored first. */
-static int spool(struct feed *feed)
-{
-    int fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    while (fd >= 0 && (feed->left > 0 || feed_fill(feed, -1) > 0)) {
-        ssize_t written = write(fd, feed->next, feed->left);
-        if (written < 0) {
-            close(fd);
-            return -1;
-        }
-        feed_skip(feed, written);
-    }
-    return fd;
-}
-
 static int32_t fail_to_read(const struct recording *recording)
 {
     return pav_fail(recording->self, "cannot read %s: %s", recording->file->name,
@@ -169,40 +155,43 @@ static int32_t open_folder(struct recording *recording)
     return status;
 }
 
-static int32_t check_magic(const struct recording *recording, const struct feed *feed)
-{
-    const char *problem = "this is no perf.data; `perf record` makes one";
-    if (feed->left < PIPE_HEADER_SIZE)
-        return pav_fail(recording->self, "%s: it is truncated at offset %zu, within its header",
-                        recording->file->name, feed->left);
-    if (memcmp(feed->next, RECORDING_MAGIC, RECORDING_MAGIC_SIZE) == 0 ||
-        memcmp(feed->next, RECORDING_OLD_MAGIC, RECORDING_MAGIC_SIZE) == 0)
-        return PAV_OK;
-    if (memcmp(feed->next, RECORDING_SWAPPED_MAGIC, RECORDING_MAGIC_SIZE) == 0)
-        problem = "it was recorded on a machine of the other byte order; run pavcore there";
-    return pav_fail(recording->self, "%s: %s", recording->file->name, problem);
-}
-
-static int32_t open_file(struct recording *recording, struct feed *feed)
+static int32_t check_magic(const struct recording *recording)
 {
     const struct pav_file *file = recording->file;
-    while (feed->left < PIPE_HEADER_SIZE && feed_fill(feed, -1) > 0)
-        continue;
-    if (check_magic(recording, feed) != PAV_OK)
-        return PAV_ERROR;
-    recording->has_pipe_format = load_u64(feed->next + RECORDING_MAGIC_SIZE) == PIPE_HEADER_SIZE;
-    if (recording->has_pipe_format && !file->regular) {
-        feed_skip(feed, PIPE_HEADER_SIZE);
-        g_array_append_val(recording->feeds, *feed);
-        feed->block = NULL;
-        return PAV_OK;
-    }
-
-    int fd = file->regular ? dup(file->fd) : spool(feed);
-    if (fd < 0 && !file->regular)
+    const char *problem = "this is no perf.data; `perf record` makes one";
+    if (file->head_size < PIPE_HEADER_SIZE)
         return pav_fail(recording->self,
-                        "cannot store %s in %s (%s); set TMPDIR, or give -i the file itself",
-                        file->name, g_get_tmp_dir(), g_strerror(errno));
+                        "%s: it is truncated at offset %" PRIu64 ", within its header", file->name,
+                        file->head_size);
+    if (memcmp(file->head, RECORDING_MAGIC, RECORDING_MAGIC_SIZE) == 0 ||
+        memcmp(file->head, RECORDING_OLD_MAGIC, RECORDING_MAGIC_SIZE) == 0)
+        return PAV_OK;
+    if (memcmp(file->head, RECORDING_SWAPPED_MAGIC, RECORDING_MAGIC_SIZE) == 0)
+        problem = "it was recorded on a machine of the other byte order; run pavcore there";
+    return pav_fail(recording->self, "%s: %s", file->name, problem);
+}
+
+static int32_t open_pipe(struct recording *recording)
+{
+    struct feed feed = {
+        .pool = &recording->stream->pool, .self = recording->self, .pipe = recording->file};
+    feed_take(&feed, PIPE_HEADER_SIZE, NULL);
+    g_array_append_val(recording->feeds, feed);
+    return PAV_OK;
+}
+
+static int32_t open_file(struct recording *recording)
+{
+    const struct pav_file *file = recording->file;
+    if (check_magic(recording) != PAV_OK)
+        return PAV_ERROR;
+    recording->has_pipe_format = load_u64(file->head + RECORDING_MAGIC_SIZE) == PIPE_HEADER_SIZE;
+    if (recording->has_pipe_format && !file->regular)
+        return open_pipe(recording);
+
+    int fd = spool_if_pipe(recording->self, file); /* What describes the events comes after them. */
+    if (fd < 0)
+        return PAV_ERROR;
     struct mapped_file *mapped = map_and_close(recording, fd);
     if (!mapped)
         return fail_to_read(recording);
@@ -214,11 +203,7 @@ static int32_t open_file(struct recording *recording, struct feed *feed)
 
 static int32_t read_header(struct recording *recording)
 {
-    struct feed start = {
-        .pool = &recording->stream->pool, .self = recording->self, .pipe = recording->file};
-    int32_t status =
-        recording->file->directory ? open_folder(recording) : open_file(recording, &start);
-    feed_clear(&start);
+    int32_t status = recording->file->directory ? open_folder(recording) : open_file(recording);
     if (status != PAV_OK)
         return status;
     if (recording->has_pipe_format)

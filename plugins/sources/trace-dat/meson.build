@@ -1,7 +1,7 @@
 plugins += {
   'name': 'trace-dat',
   'sources': files('buffer.c', 'compression.c', 'headers.c', 'index.c', 'recording.c', 'trace-dat.c'),
-  'dependencies': [common_ftrace, libzstd, zlib],
+  'dependencies': [common_ftrace, common_parse, libzstd, zlib],
 }
 tests += {
   'name': 'trace-dat',

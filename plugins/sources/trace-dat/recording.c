@@ -1,13 +1,11 @@
 #include "recording.h"
 
-#include <glib/gstdio.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "buffer.h"
+#include "common/parse/spool.h"
 #include "headers.h"
-
-#define COPY_SIZE (256 * 1024)
 
 struct recording {
     struct pav_instance *self;
@@ -66,32 +64,6 @@ static void describe_machine(struct recording *recording)
     symbols_take_kallsyms(ftrace->symbols, g_steal_pointer(&recording->headers.kallsyms));
 }
 
-/* A trace.dat has its index at the end, so a pipe is first copied to a file with no name. */
-static bool open_seekable(struct recording *recording, const struct pav_file *file, GError **error)
-{
-    if (file->regular) {
-        recording->fd = dup(file->fd);
-        return true;
-    }
-    g_autofree char *name = NULL;
-    recording->fd = g_file_open_tmp("pavcore-XXXXXX", &name, error);
-    if (recording->fd < 0)
-        return false;
-    g_unlink(name);
-
-    struct pav_instance *self = recording->self;
-    g_autofree char *bytes = g_malloc(COPY_SIZE);
-    int64_t size;
-    do
-        size = self->host->read(self, file, bytes, COPY_SIZE, -1);
-    while (size > 0 && write(recording->fd, bytes, (size_t)size) == size);
-    if (size)
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_IO, "cannot copy it into %s: %s",
-                    g_get_tmp_dir(),
-                    size < 0 ? g_strerror((int)-size) : "set TMPDIR to a folder with more room");
-    return size == 0;
-}
-
 static bool read_headers(struct recording *recording, GError **error)
 {
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(recording->fd, FALSE, error);
@@ -102,7 +74,11 @@ static bool read_headers(struct recording *recording, GError **error)
 
 struct recording *recording_open(struct pav_instance *self, const struct pav_file *file)
 {
+    int fd = spool_if_pipe(self, file); /* The index is at the end. */
+    if (fd < 0)
+        return NULL;
     struct recording *recording = g_new0(struct recording, 1);
+    recording->fd = fd;
     recording->self = self;
     recording->name = file->name;
     recording->expected = g_ptr_array_new();
@@ -110,7 +86,7 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
     recording->ftrace = ftrace_new(self, false);
 
     g_autoptr(GError) error = NULL;
-    if (!open_seekable(recording, file, &error) || !read_headers(recording, &error)) {
+    if (!read_headers(recording, &error)) {
         pav_fail(self, "%s: %s", file->name, error->message);
         recording_close(recording);
         return NULL;
