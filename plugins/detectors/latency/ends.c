@@ -55,6 +55,9 @@ static int32_t read_events(struct pav_instance *self, GPtrArray *events, GPtrArr
     if (self->function) {
         if (pav_option_text(self, "begin") || pav_option_text(self, "end"))
             return pav_fail(self, "a rule gives the events without begin= and end=; " USAGE);
+        if (self->host->option(self, "above", 0))
+            return pav_fail(self, "`above` is for an entry with actions of its own; in a rule, "
+                                  "write latency(...) > LIMIT");
         for (const char *const *argument = self->arguments; *argument; argument++)
             g_ptr_array_add(events->len < N_SIDES ? events : keys, g_strdup(*argument));
         return PAV_OK;

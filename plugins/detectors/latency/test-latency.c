@@ -89,6 +89,7 @@ static void test_mistakes(void)
         {"latency(row, row, key=shrad)", "\"shard\""},
         {"latency(row, row, kee=shard)", "did you mean \"key\"?"},
         {"latency(begin=row, end=row)", "without begin="},
+        {"latency(row.opens, row.closes, above=5s)", "latency(...) > LIMIT"},
         {"latency(row, rwo, shard)", "\"rwo\""},
         {"latency(row.opens, row.closes) > 1KiB", "1KiB"},
     };

@@ -90,6 +90,7 @@ static void test_mistakes(void)
         {"p999(row.v, 1s) > 1", "p99.9"},
         {"rate(row, 5) > 1", "with its unit"},
         {"rate(row, 1s, 2s) > 1", "write rate(EVENT, LENGTH)"},
+        {"rate(row.v, function=sum) > 1", "write sum(...)"},
         {"mean(row, 1s) > 1", "name a field"},
         {"rate(row, 1s) > 5ms", "not a duration"},
     };

@@ -62,7 +62,11 @@ static int32_t window_create(struct pav_instance *self)
     window->length = pav_option_int(self, "length");
     window->linger = pav_option_int(self, "linger");
 
-    const char *name = self->function ? self->function : pav_option_text(self, "function");
+    const char *name = pav_option_text(self, "function");
+    if (name && self->function)
+        return pav_fail(self, "`function` is for an entry; in a rule, write %s(...)", name);
+    if (!name)
+        name = self->function ? self->function : "rate";
     if (!function_parse(name, &window->function))
         return pav_fail_option(self, "function",
                                "there is no function \"%s\"; use rate, count, sum, mean, min, max "
@@ -362,8 +366,9 @@ static void window_destroy(struct pav_instance *self)
 }
 
 static const struct pav_option options[] = {
-    PAV_OPTION(.name = "function", .type = PAV_OPTION_TEXT, .fallback = "rate",
-               .help = "rate, count, sum, mean, min, max, or a percentile such as p99.9"),
+    PAV_OPTION(.name = "function", .type = PAV_OPTION_TEXT,
+               .help =
+                   "rate (the default), count, sum, mean, min, max, or a percentile such as p99.9"),
     PAV_OPTION(.name = "length", .type = PAV_OPTION_DURATION, .fallback = "1s", .minimum = "1us",
                .help = "Of each window, unless the function's second argument gives it"),
     PAV_OPTION(.name = "linger", .type = PAV_OPTION_INT, .fallback = "60", .minimum = "0",
