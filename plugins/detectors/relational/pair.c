@@ -25,7 +25,7 @@ struct pair {
     uint32_t reference; /* Contexts. */
     uint32_t event;
     bool same_thread;
-    bool stamped_at_start;
+    const char *stamp; /* The end of a reference that its time marks, if the user has said so. */
     bool nests;
     GSequence *waiting; /* The intervals that later events may fall in, by their end. */
     bool open;          /* A reference has come, and nothing has been lost since. */
@@ -79,9 +79,7 @@ struct pair *pair_new(struct pav_instance *self, struct routines *routines, stru
     pair->last_loss = INT64_MIN;
     pair->omitted = self->host->counter(self, "omitted-references");
     pair->waiting = g_sequence_new(g_free);
-    const char *stamp = pav_option_text(self, "reference-stamp");
-    pair->stamped_at_start =
-        stamp ? g_str_equal(stamp, "start") : g_regex_match_simple("^span($|\\.)", reference, 0, 0);
+    pair->stamp = pav_option_text(self, "reference-stamp");
     return pair;
 }
 
@@ -175,15 +173,21 @@ static int compare_ends(const void *a, const void *b, void *unused)
     return (left > right) - (left < right);
 }
 
-/* A span may come before its events, or long after them: a command's arrive when it exits. */
-static void take_interval(struct pair *pair, struct occurrence stamp, double duration)
+static bool is_stamped_at_start(const struct pair *pair, const struct pav_event *reference)
 {
-    double start = (double)stamp.time - (pair->stamped_at_start ? 0 : duration);
+    return pair->stamp ? g_str_equal(pair->stamp, "start") : reference->flags & PAV_EVENT_AT_START;
+}
+
+/* A span may come before its events, or long after them: a command's arrive when it exits. */
+static void take_interval(struct pair *pair, struct occurrence stamp, double duration,
+                          bool at_start)
+{
+    double start = (double)stamp.time - (at_start ? 0 : duration);
     struct interval interval = {start, start + duration, stamp.tid};
     bool is_past =
         pair->n_events > 0 && (double)event_at(pair, pair->n_events - 1)->time > interval.end;
     pair->nests = true;
-    if (!pair->stamped_at_start || is_past)
+    if (!at_start || is_past)
         count_interval(pair, &interval);
     else if (g_sequence_get_length(pair->waiting) < HISTORY)
         g_sequence_insert_sorted(pair->waiting, g_memdup2(&interval, sizeof interval), compare_ends,
@@ -215,7 +219,8 @@ void pair_take(struct pair *pair, const struct pav_batch *batch, uint32_t row)
     }
     const struct pav_value *duration = &batch->columns[COLUMN_DURATION][row];
     if (pav_is_number(duration)) {
-        take_interval(pair, occurrence, pav_to_double(duration));
+        take_interval(pair, occurrence, pav_to_double(duration),
+                      is_stamped_at_start(pair, batch->events[row]));
     } else {
         close_instant(pair);
         pair->open = true;

@@ -177,8 +177,8 @@ static const struct pav_option options[] = {
                .help = "Tests that a reference has to pass, written as for `where`."),
     PAV_OPTION(.name = "reference-stamp", .type = PAV_OPTION_TEXT,
                .choices = (const char *const[]){"start", "end", NULL},
-               .help = "Which end of its duration a reference's time marks. By default, the start "
-                       "of a `span` and the end of anything else."),
+               .help = "Which end of its duration a reference's time marks. By default the end, "
+                       "unless its source says otherwise, as `spans` does."),
     PAV_OPTION(.name = "same-thread", .type = PAV_OPTION_BOOL, .fallback = "true",
                .help = "A reference with a duration holds only the events of its own thread."),
     PAV_OPTION(.name = "window", .type = PAV_OPTION_DURATION, .minimum = "1ms",

@@ -206,17 +206,18 @@ static void write_requests(const char *duration)
 static void test_recorded_spans(void)
 {
     write_file("pair.yaml", "sources:\n"
-                            "  - {plugin: table, name: span, path: requests.csv}\n"
+                            "  - {plugin: table, name: request, path: requests.csv}\n"
                             "  - {plugin: table, name: query, path: queries.csv}\n"
                             "detectors:\n"
                             "  - plugin: relational\n"
                             "    event: query\n"
-                            "    reference: span\n"
+                            "    reference: request\n"
+                            "    reference-stamp: start\n"
                             "    reference-where: msg ~ \"req*\" and duration > 0\n");
     write_requests("2000000000");
     assert_status(run_pavcore(SAVE, "-c", "pair.yaml"), 0);
     write_requests("7000000000");
-    assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | span)", 2, 7);
+    assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | request)", 2, 7);
 }
 
 static void test_pair_baseline_of_the_first_release(void)

@@ -92,6 +92,7 @@ int32_t span_event_declare(struct span_event *event)
         g_array_append_val(fields, field);
     }
     struct pav_declaration declaration = {.size = sizeof declaration,
+                                          .flags = PAV_EVENT_AT_START,
                                           .name = "span",
                                           .help = "A measured step, stamped at its start",
                                           .fields = (struct pav_field *)fields->data};

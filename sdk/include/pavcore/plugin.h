@@ -108,8 +108,9 @@ struct pav_field {
     }
 
 enum pav_event_flags {
-    PAV_EVENT_METRIC = 1 << 0, /* Samples of a quantity over time, worth plotting unasked. */
-    PAV_EVENT_UNTIMED = 1 << 1 /* It has no clock: row N is stamped N seconds. */
+    PAV_EVENT_METRIC = 1 << 0,  /* Samples of a quantity over time, worth plotting unasked. */
+    PAV_EVENT_UNTIMED = 1 << 1, /* It has no clock: row N is stamped N seconds. */
+    PAV_EVENT_AT_START = 1 << 2 /* Its time is the start of its `duration`, not the end. */
 };
 
 /* A type of event as a plugin describes it to host->declare. */
