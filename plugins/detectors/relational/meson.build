@@ -72,7 +72,7 @@ tests += {
 tests += {
   'name': 'relational',
   'sources': files('test-relational.c'),
-  'plugins': ['relational', 'perf', 'table', 'latency', 'report'],
+  'plugins': ['relational', 'perf', 'table', 'spans', 'latency', 'report'],
 }
 tests += {
   'name': 'relational-samples',

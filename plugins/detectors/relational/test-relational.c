@@ -203,7 +203,7 @@ static void write_requests(const char *duration)
     write_file("queries.csv", keep(g_string_free(queries, FALSE)));
 }
 
-static void test_recorded_spans(void)
+static void test_recorded_intervals(void)
 {
     write_file("pair.yaml", "sources:\n"
                             "  - {plugin: table, name: request, path: requests.csv}\n"
@@ -218,6 +218,33 @@ static void test_recorded_spans(void)
     assert_status(run_pavcore(SAVE, "-c", "pair.yaml"), 0);
     write_requests("7000000000");
     assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml"), "R(query | request)", 2, 7);
+}
+
+/* Each request holds its queries, and none comes in as long a time before it. */
+static const char *write_trace(int n_queries)
+{
+    const char *span = "{\"ph\": \"X\", \"pid\": 7, \"tid\": 7, \"name\": ";
+    GString *trace = g_string_new("[");
+    for (int start = 0; start < 10000; start += 100) {
+        g_string_append_printf(trace, "%s\"request\", \"ts\": %d, \"dur\": 20},\n", span, start);
+        for (int i = 1; i <= n_queries; i++)
+            g_string_append_printf(trace, "%s\"query\", \"ts\": %d, \"dur\": 1},\n", span,
+                                   start + 2 * i);
+    }
+    return write_file("trace.json", keep(g_string_free(trace, FALSE)));
+}
+
+static void test_recorded_spans(void)
+{
+    write_file("pair.yaml", "detectors:\n"
+                            "  - plugin: relational\n"
+                            "    event: span.self\n"
+                            "    where: msg == query\n"
+                            "    reference: span\n"
+                            "    reference-where: msg == request\n");
+    assert_status(run_pavcore(SAVE, "-c", "pair.yaml", "-i", write_trace(2)), 0);
+    assert_relation(run_pavcore(COMPARE, "-c", "pair.yaml", "-i", write_trace(7)),
+                    "R(span.self | span)", 2, 7);
 }
 
 static void test_pair_baseline_of_the_first_release(void)
@@ -245,6 +272,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/relational/recorded-pair", test_recorded_pair);
+    add_test("/relational/recorded-intervals", test_recorded_intervals);
     add_test("/relational/recorded-spans", test_recorded_spans);
     add_test("/relational/live-pair", test_live_pair);
     add_test("/relational/exceptions", test_exceptions);
