@@ -1,7 +1,6 @@
 #include "plan/files.h"
 
 #include "message.h"
-#include "run/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,9 +72,7 @@ struct plugin *file_recognise(struct loader *loader, const struct file *file, GE
     FOR_EACH (struct plugin, plugin, loader->plugins) {
         if (!loader_offers(loader, plugin, PAV_SOURCE) || !plugin->api.recognise)
             continue;
-        const struct plugin *outer = signals_blame(plugin);
-        uint32_t score = plugin->api.recognise(&file->public);
-        signals_blame(outer);
+        uint32_t score = plugin_recognise(loader->pool, plugin, &file->public);
         if (score >= CERTAIN)
             return plugin;
         if (score > best_score) {

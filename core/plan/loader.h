@@ -36,6 +36,8 @@ void plugin_load(struct pool *pool, struct plugin *plugin);
 /* Likewise, but tries it in a child process first, so that a crash is only a problem too. Call it
  * before there is another thread. */
 void plugin_load_with_care(struct pool *pool, struct plugin *plugin);
+/* Asks a source how sure it is that it can read the file; a third party's, with the same care. */
+uint32_t plugin_recognise(struct pool *pool, struct plugin *plugin, const struct pav_file *file);
 GPtrArray *option_names(struct pool *pool, const struct plugin *plugin);
 
 /* Copies a struct that starts with its size into one of this release's size. */

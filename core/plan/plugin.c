@@ -1,5 +1,6 @@
 /* Loads one plugin, and checks what it says of itself. */
 #include "config/options.h"
+#include "message.h"
 #include "plan/loader.h"
 #include "run/signals.h"
 
@@ -129,30 +130,63 @@ void plugin_load(struct pool *pool, struct plugin *plugin)
     signals_blame(outer);
 }
 
-void plugin_load_with_care(struct pool *pool, struct plugin *plugin)
+/* Forks, so that a third party's code can be tried where a fault in it ends no run. */
+static pid_t begin_trial(void)
 {
     enum { PATIENCE_SECONDS = 10 };
     pid_t pid = fork();
     if (pid == 0) {
         signals_die_quietly();
         alarm(PATIENCE_SECONDS);
-        load(pool, plugin);
-        raise(SIGKILL); /* Unlike an exit, a plugin is unlikely to do this itself. */
     }
+    return pid;
+}
+
+/* In the child it does not return. Returns the plugin's problem, or NULL. */
+static const char *end_trial(struct pool *pool, pid_t pid, const char *activity)
+{
+    if (pid == 0)
+        raise(SIGKILL); /* Unlike an exit, a plugin is unlikely to do this itself. */
     int status = SIGKILL;
     if (pid > 0)
         TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    const char *fault = "ended the process";
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return NULL;
+    if (WIFSIGNALED(status))
+        fault = WTERMSIG(status) == SIGALRM
+                    ? "hung"
+                    : pool_format(pool, "crashed with SIG%s", sigabbrev_np(WTERMSIG(status)));
+    return pool_format(pool, "it %s as it %s; report that to its authors", fault, activity);
+}
+
+void plugin_load_with_care(struct pool *pool, struct plugin *plugin)
+{
+    pid_t pid = begin_trial();
+    if (pid == 0)
+        load(pool, plugin);
     plugin->tried = true;
-    if (!WIFSIGNALED(status))
-        plugin->problem = "it ends the process as it loads; report that to its authors";
-    else if (WTERMSIG(status) == SIGALRM)
-        plugin->problem = "it hangs as it loads; report that to its authors";
-    else if (WTERMSIG(status) != SIGKILL)
-        plugin->problem =
-            pool_format(pool, "it crashed with SIG%s as it loaded; report that to its authors",
-                        sigabbrev_np(WTERMSIG(status)));
-    else
+    plugin->problem = end_trial(pool, pid, "loaded");
+    if (!plugin->problem)
         plugin_load(pool, plugin);
+}
+
+uint32_t plugin_recognise(struct pool *pool, struct plugin *plugin, const struct pav_file *file)
+{
+    if (!plugin->package) {
+        pid_t pid = begin_trial();
+        if (pid == 0)
+            plugin->api.recognise(file);
+        plugin->problem = end_trial(pool, pid, pool_format(pool, "looked at %s", file->name));
+    }
+    if (plugin->problem) {
+        say(PAV_LOG_WARNING, "ignoring %s: %s", plugin->path, plugin->problem);
+        return 0;
+    }
+    const struct plugin *outer = signals_blame(plugin);
+    uint32_t score = plugin->api.recognise(file);
+    signals_blame(outer);
+    return score;
 }
 
 GPtrArray *option_names(struct pool *pool, const struct plugin *plugin)

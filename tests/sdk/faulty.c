@@ -30,6 +30,11 @@ static int32_t create(struct pav_instance *self)
     return has("odd-status") ? 42 : PAV_OK;
 }
 
+static uint32_t recognise(const struct pav_file *file)
+{
+    abort();
+}
+
 static int32_t run(struct pav_instance *self)
 {
     const struct pav_event *event = self->state;
@@ -80,7 +85,7 @@ const struct pav_plugin *pav_plugin_entry(void)
                                        .summary = "Has a fault",
                                        .options = options,
                                        .create = create};
-    bool is_source = has("backwards") || has("unterminated");
+    bool is_source = has("backwards") || has("unterminated") || has("crash-on-file");
     plugin.abi_version = has("abi") ? 99 : PAV_ABI_VERSION;
     plugin.kind = is_source ? PAV_SOURCE : PAV_DETECTOR;
     plugin.functions = is_source ? NULL : functions;
@@ -88,6 +93,10 @@ const struct pav_plugin *pav_plugin_entry(void)
     plugin.consume = is_source || has("no-consume") ? NULL : consume;
     options[0].name = has("reserved-key") ? "where" : options[0].name;
     options[0].fallback = has("bad-default") ? "high" : options[0].fallback;
+    if (has("crash-on-file")) {
+        options[0] = (struct pav_option)PAV_OPTION(.name = "path", .type = PAV_OPTION_FILES);
+        plugin.recognise = recognise;
+    }
     if (has("crash-on-load"))
         abort();
     if (has("exit-on-load"))

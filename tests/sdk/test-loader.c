@@ -36,7 +36,7 @@ static void test_refusals(void)
         {"no-consume", "lacks the callback `consume`"},
         {"reserved-key", "\"where\" has a name that the core reserves"},
         {"crash-on-load", "it crashed with SIGABRT as it loaded"},
-        {"exit-on-load", "it ends the process as it loads"},
+        {"exit-on-load", "it ended the process as it loaded"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         install_faulty(cases[i][0]);

@@ -112,6 +112,18 @@ static void test_layouts_are_those_of_the_first_release(void)
         assert_contains(current, format("%s\n", *line));
 }
 
+static void test_crash_over_the_file_of_another(void)
+{
+    run_shell(format("install -D -m 755 %s mine/faulty.so", build_path("tests/sdk/faulty.so")));
+    g_setenv("FAULT", "crash-on-file", TRUE);
+    const struct outcome *outcome = run_pavcore(
+        "--plugin-dir", "mine", "-i", write_file("in.csv", "load\n1\n5\n"), "-r", "row.load > 2");
+    g_unsetenv("FAULT");
+    assert_status(outcome, 0);
+    g_assert_cmpuint(count_findings(outcome), ==, 1);
+    assert_contains(outcome->err, "faulty.so: it crashed with SIGABRT as it looked at in.csv");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -123,5 +135,6 @@ int main(int argc, char **argv)
     add_test("/abi/c-plugins-of-the-first-release-load", test_c_plugins_of_the_first_release_load);
     add_test("/abi/layouts-are-those-of-the-first-release",
              test_layouts_are_those_of_the_first_release);
+    add_test("/sdk/crash-over-the-file-of-another", test_crash_over_the_file_of_another);
     return g_test_run();
 }
