@@ -47,8 +47,10 @@ static void assert_saw_everything(const struct outcome *outcome)
 
 static void assert_nothing_left_by(GPid owner)
 {
-    const char *list = "cd /sys/kernel/tracing && ls instances && cat uprobe_events";
-    assert_lacks(run_shell(list)->out, format("pavcore_%d_", owner));
+    const struct outcome *list =
+        run_shell("cd /sys/kernel/tracing && ls instances && cat uprobe_events");
+    assert_status(list, 0);
+    assert_lacks(list->out, format("pavcore_%d_", owner));
 }
 
 static void test_killed_target(void)

@@ -119,7 +119,10 @@ static void test_program_data_is_never_saved(void)
         const struct outcome *outcome = run_pavcore("-c", "source.yaml", "-c", "p.yaml", "--",
                                                     workload("writer"), "writes", "10");
         g_assert_cmpuint(count_findings(outcome), ==, 1);
-        const char *everything = format("%s%s", outcome->out, run_shell("cat out*")->out);
+        const struct outcome *saved =
+            run_shell("cat out.jsonl out.lp out.json out-chart.html out-report.html && rm out*");
+        assert_status(saved, 0);
+        const char *everything = format("%s%s", outcome->out, saved->out);
         assert_lacks(everything, "__buf_val");
         assert_lacks(everything, "a secret");
         assert_lacks(everything, "6120736563726574");
