@@ -72,8 +72,7 @@ void stacks_take_twin(struct stream *stream, struct channel *twin, const uint8_t
     waiting->record = record;
 }
 
-/* The kernel writes a twin just before its row. If that row was lost, the twin is not the next's.
- */
+/* The kernel writes a twin just before its row. If that row was lost, no other gets it. */
 static const uint8_t *claim_twin(const struct channel *channel, const uint8_t *record)
 {
     struct channel *twin = channel->partner;

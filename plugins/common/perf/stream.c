@@ -83,8 +83,7 @@ static void start_at(struct stream *stream, int64_t time)
                                        stream->unix_offset ? time + stream->unix_offset : 0);
 }
 
-/* Voids open pairs where a gap begins, even within another, and from then on until all have ended.
- */
+/* Voids open pairs where a gap begins, even within another, and again until all have ended. */
 static void check_gaps(struct stream *stream, int64_t time)
 {
     const struct gap *next;
