@@ -1,7 +1,7 @@
 project(
   'pavcore',
   'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
@@ -47,6 +47,7 @@ subdir('tools/generate')
 subdir('tools/test-plugin')
 subdir('plugins')
 subdir('sdk/span')
+subdir('sdk/python')
 subdir('pipelines')
 subdir('demo')
 subdir('service')

@@ -1,8 +1,13 @@
 #include "describe.h"
 
+#include "base/message.h"
 #include "config/options.h"
-#include "message.h"
-#include "plan/wiring.h"
+#include "plan/events.h"
+
+static bool is_absent(const struct plugin *plugin)
+{
+    return plugin->package && !g_file_test(plugin->path, G_FILE_TEST_EXISTS);
+}
 
 void describe_plugins(struct loader *loader)
 {
@@ -13,9 +18,12 @@ void describe_plugins(struct loader *loader)
                 print_line("  %-12s %s%s", plugin->name,
                            plugin->api.summary ? plugin->api.summary : "",
                            plugin->package ? "" : pool_format(loader->pool, " [%s]", plugin->path));
+            else if (plugin->api.kind == kind && is_absent(plugin))
+                print_line("  %-12s Not installed; it is in the package %s", plugin->name,
+                           plugin->package);
     }
     FOR_EACH (const struct plugin, plugin, loader->plugins)
-        if (plugin->problem)
+        if (plugin->problem && !is_absent(plugin))
             say(PAV_LOG_WARNING, "cannot use %s: %s", plugin->path, plugin->problem);
 }
 
@@ -107,13 +115,16 @@ static void describe_instance(const struct instance *instance)
 {
     struct pool *pool = instance->graph->pool;
     const char *name = instance->self.name, *plugin = instance->plugin->name;
+    const struct detector *detector = as_detector(instance);
+    const char *rule = detector ? detector->rule : NULL;
     print_line("%s %s%s%s%s", kind_name(instance_kind(instance)), name,
                strcmp(name, plugin) == 0 ? "" : pool_format(pool, " (%s)", plugin),
-               instance->rule ? ": " : "", instance->rule ? instance->rule : "");
-    if (!instance->rule)
+               rule ? ": " : "", rule ? rule : "");
+    if (!rule)
         describe_settings(instance);
-    FOR_EACH (const struct pav_file, file, instance->files)
-        print_line("    reads %s", file->name);
+    if (as_source(instance))
+        FOR_EACH (const struct pav_file, file, as_source(instance)->files)
+            print_line("    reads %s", file->name);
     FOR_EACH (const struct event, event, instance->graph->events)
         if (event->provider == instance && event->bindings->len > 0)
             print_line("    gives %s%s", event->public.name,
@@ -121,9 +132,9 @@ static void describe_instance(const struct instance *instance)
     FOR_EACH (const struct input, input, instance->inputs)
         if (!input->reading && !(input->flags & PAV_INPUT_OPTIONAL))
             print_line("    waits for %s, which may appear in mid-stream", input->text);
-    if (instance->action_names->len > 1)
+    if (detector && detector->action_names->len > 1)
         print_line("    tells %s",
-                   joined(pool, ", ", (const char *const *)instance->action_names->pdata));
+                   joined(pool, ", ", (const char *const *)detector->action_names->pdata));
     FOR_EACH (const char, note, instance->plan_notes)
         print_line("    %s", note);
 }

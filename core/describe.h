@@ -1,7 +1,7 @@
 /* What --list-plugins, --help-plugin, --list-events and --check print. */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 void describe_plugins(struct loader *loader);
 bool describe_plugin(struct loader *loader, const char *name, GError **error);

@@ -1,15 +1,20 @@
-/* The table of services that plugins call. */
-#include "instance.h"
-#include "plan/files.h"
+#include "host.h"
+
+#include "base/message.h"
+#include "graph/counters.h"
+#include "graph/files.h"
+#include "graph/instance.h"
+#include "graph/outputs.h"
 #include "plan/inputs.h"
+#include "plan/mentions.h"
+#include "plan/offers.h"
 #include "plan/wiring.h"
-#include "run/counters.h"
-#include "run/dispatch.h"
+#include "run/annotations.h"
+#include "run/delivery.h"
 #include "run/findings.h"
 #include "run/groups.h"
 #include "run/row.h"
 #include "run/stream.h"
-#include "run/target.h"
 
 const struct pav_host host = {
     .size = sizeof host,
@@ -48,4 +53,22 @@ const struct pav_host host = {
     .report = host_report,
     .publish = host_publish,
     .group_key = host_group_key,
+    .compare = host_compare,
+    .limit = host_limit,
+    .pair = host_pair,
+    .claim_output = host_claim_output,
+    .open_output = host_open_output,
+    .write_output = host_write_output,
+    .annotate = host_annotate,
+    .hold = host_hold,
+    .release = host_release,
+    .wrap_command = host_wrap_command,
+    .allow = host_allow,
+    .take = host_take,
+    .lose_for = host_lose_for,
+    .mention = host_mention,
+    .limit_hold = host_limit_hold,
+    .keep_process = host_keep_process,
+    .each_message = host_each_message,
+    .set_zone = host_set_zone,
 };

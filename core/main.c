@@ -1,14 +1,18 @@
+#include "base/allocator.h"
+#include "base/message.h"
+#include "base/paths.h"
+#include "base/privilege.h"
 #include "describe.h"
-#include "message.h"
-#include "paths.h"
+#include "graph/outputs.h"
+#include "host.h"
+#include "load/crash.h"
 #include "plan/planner.h"
-#include "run/command.h"
 #include "run/engine.h"
-#include "run/signals.h"
+#include "target/command.h"
+#include "target/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -21,8 +25,10 @@ static void occupy_standard_descriptors(void)
     close(fd);
 }
 
-static int use_graph(struct graph *graph, const struct arguments *arguments, GError **error)
+static int use_graph(struct reloader *reloader, GError **error)
 {
+    struct graph *graph = reloader->graph;
+    const struct arguments *arguments = reloader->arguments;
     if (arguments->task == TASK_LIST_EVENTS) {
         const char *glob = arguments->topic ? arguments->topic : "*";
         if (!plan_listing(graph, arguments->recordings, glob, error))
@@ -32,8 +38,13 @@ static int use_graph(struct graph *graph, const struct arguments *arguments, GEr
     }
     if (!plan_run(graph, arguments->recordings, arguments->task == TASK_CHECK, error))
         return EXIT_MISTAKE;
+    if (arguments->stats_path &&
+        !graph_claim_output(graph, "--stats", arguments->stats_path, 0, error)) {
+        prefix_error(error, "--stats", NULL);
+        return EXIT_MISTAKE;
+    }
     if (arguments->task == TASK_RUN)
-        return engine_run(graph, arguments);
+        return engine_run(reloader);
     describe_plan(graph);
     return EXIT_FINE;
 }
@@ -42,6 +53,7 @@ static int use_graph(struct graph *graph, const struct arguments *arguments, GEr
 static int test_plugin(struct pool *pool, char **argv, GError **error)
 {
     const char *checker = pool_format(pool, "%s/test-plugin", path_of_plugins(pool));
+    argv[0] = (char *)pool_format(pool, "%s/pavcore", path_of_own_folder());
     execv(checker, argv);
     set_error(error, checker, "cannot run it: %s; install the package pavcore-dev",
               g_strerror(errno));
@@ -51,7 +63,7 @@ static int test_plugin(struct pool *pool, char **argv, GError **error)
 static int perform(struct pool *pool, int argc, char **argv, GError **error)
 {
     struct arguments arguments;
-    if (!arguments_parse(pool, argc, argv, &arguments, error))
+    if (!privilege_check(error) || !arguments_parse(pool, argc, argv, &arguments, error))
         return EXIT_MISTAKE;
     struct loader *loader = loader_new(pool, arguments.plugin_folders, error);
     if (!loader)
@@ -74,9 +86,14 @@ static int perform(struct pool *pool, int argc, char **argv, GError **error)
     default:
         break;
     }
-    struct graph *graph = graph_new(pool, arguments.pipeline, loader);
-    int status = use_graph(graph, &arguments, error);
+    struct graph *graph =
+        graph_new(pool_inner(pool), arguments.pipeline, loader, &host, target_new(pool));
+    graph->run.flags |= arguments.oneline ? PAV_RUN_ONELINE : 0;
+    struct reloader reloader;
+    reloader_init(&reloader, pool, graph, &arguments);
+    int status = use_graph(&reloader, error);
     graph_destroy(graph);
+    reloader_clear(&reloader);
     return status;
 }
 
@@ -84,9 +101,9 @@ int main(int argc, char **argv)
 {
     occupy_standard_descriptors();
     command_raise_file_limit();
+    crash_prepare();
     signals_prepare();
-    /* A thread's heap would otherwise grow by a page, and a system call, at a time. */
-    mallopt(M_TOP_PAD, 1 << 20);
+    allocator_prepare();
 
     struct pool pool = {0};
     g_autoptr(GError) error = NULL;

@@ -1,3 +1,5 @@
+meson.add_install_script('install-pages', get_option('datadir') / 'doc' / 'pavcore')
+
 # The generator loads the plugins, so a cross build needs an exe_wrapper for it.
 if not meson.can_run_host_binaries()
   subdir_done()

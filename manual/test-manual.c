@@ -192,6 +192,20 @@ static void test_schema_has_the_cores_keys(void)
     }
 }
 
+static void test_installed_links(void)
+{
+    assert_status(run_shell(format("MESON_INSTALL_DESTDIR_PREFIX=$PWD '%s' doc",
+                                   source_path("manual/install-pages"))),
+                  0);
+    const struct outcome *links =
+        run_shell("grep -roP --include='*.md' '\\]\\(\\K[^):#]+(?=[)#])' doc | "
+                  "while IFS=: read -r page link; do "
+                  "[ -e \"${page%/*}/$link\" ] || printf 'dead '; echo \"$page: $link\"; done");
+    assert_contains(links->out, "doc/README.md: docs/rules.md");
+    assert_contains(links->out, "doc/plugins/sources/perf/README.md: ");
+    assert_lacks(links->out, "dead doc/");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -201,5 +215,6 @@ int main(int argc, char **argv)
     add_test("/manual/schema/accepts", test_schema_accepts);
     add_test("/manual/schema/refuses", test_schema_refuses);
     add_test("/manual/schema/core-keys", test_schema_has_the_cores_keys);
+    add_test("/manual/installed-links", test_installed_links);
     return g_test_run();
 }

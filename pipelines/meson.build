@@ -2,10 +2,13 @@
 bundled_pipelines = [
   'io-report',
   'small-io',
+  'cause',
+  'diff',
   'dotnet',
   'profile',
   'relational',
   'steps',
+  'top',
 ]
 
 pipeline_files = []

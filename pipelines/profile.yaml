@@ -8,3 +8,7 @@ actions:
   - plugin: report
     path: pavcore-report.html
   - plugin: folded
+  - plugin: pprof
+  - plugin: hotspots
+    rows: 3
+    brief: true

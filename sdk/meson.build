@@ -3,9 +3,11 @@ sdk_include = include_directories('include')
 sdk_helpers = static_library(
   'pavcore-helpers',
   'helpers/instance.c',
+  'helpers/notation.c',
   'helpers/quantity.c',
   'helpers/row.c',
   'helpers/text.c',
+  'helpers/user.c',
   'helpers/value.c',
   'helpers/writer.c',
   include_directories: sdk_include,
@@ -19,7 +21,9 @@ sdk = declare_dependency(
   dependencies: [libm, threads],
 )
 
-install_headers('include/pavcore/plugin.h', 'include/pavcore/helpers.h', subdir: 'pavcore')
+foreach name : ['plugin', 'helpers', 'user', 'stacks', 'runtime']
+  install_headers('include/pavcore' / name + '.h', subdir: 'pavcore')
+endforeach
 install_subdir('template', install_dir: data_dir)
 template_sources = files('template/jump.c', 'template/sawtooth.c', 'template/tally.c')
 

@@ -8,6 +8,6 @@ configure_file(
 workloads += {'name': 'daemon', 'sources': files('daemon.c'), 'args': ['-fno-omit-frame-pointer']}
 tests += {
   'name': 'service',
-  'sources': files('test-service.c'),
-  'plugins': ['influx', 'exec', 'perf', 'threshold', 'json', 'alert'],
+  'sources': files('../plugins/actions/influx/tests/servers.c', 'test-service.c'),
+  'plugins': ['influx', 'prometheus', 'webhook', 'exec', 'perf', 'threshold', 'json', 'alert'],
 }

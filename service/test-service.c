@@ -1,5 +1,5 @@
 /* pavcore as a service: its unit, its targets' restarts, log rotation and failing outputs. */
-#include "harness.h"
+#include "actions/influx/tests/servers.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>
@@ -59,26 +59,62 @@ static const char *unit_capabilities(void)
     return format("-all%s", g_string_ascii_down(names)->str);
 }
 
+/* As the unit runs it, in the folder `state`. */
+static struct process *start_as_service(const char *pipeline)
+{
+    const char *capabilities = unit_capabilities();
+    g_assert_no_errno(g_chmod(".", 0711));
+    g_assert_no_errno(g_mkdir("state", 0700));
+    g_assert_no_errno(chown("state", 61184, 61184));
+    return start_program(ARGS("env", "--chdir=state", "prlimit", "--memlock=8388608", "setpriv",
+                              "--reuid=61184", "--regid=61184", "--clear-groups", "--no-new-privs",
+                              "--pdeathsig=TERM", "--inh-caps", capabilities, "--ambient-caps",
+                              capabilities, "--bounding-set", capabilities, build_path("pavcore"),
+                              "-c", format("../%s", pipeline)));
+}
+
 static void test_capabilities_suffice(void)
 {
     if (!need_root() || !need_program("setpriv"))
         return;
-    g_assert_no_errno(g_chmod(".", 0711));
-    g_assert_no_errno(g_mkdir("state", 0700));
-    g_assert_no_errno(chown("state", 61184, 61184));
     const char *name = copy_daemon();
-    const char *capabilities = unit_capabilities();
     struct process *daemon = start_program(ARGS("setpriv", "--reuid=61185", "--regid=61185",
                                                 "--clear-groups", format("./%s", name), "4242"));
-    struct process *pavcore = start_program(
-        ARGS("prlimit", "--memlock=8388608", "setpriv", "--reuid=61184", "--regid=61184",
-             "--clear-groups", "--no-new-privs", "--pdeathsig=TERM", "--inh-caps", capabilities,
-             "--ambient-caps", capabilities, "--bounding-set", capabilities, build_path("pavcore"),
-             "-c", watch(name, "state/out.lp")));
+    struct process *pavcore = start_as_service(watch(name, "out.lp"));
     wait_for_text("state/out.lp", "value=4242,");
     assert_status(stop(pavcore), 0);
     stop(daemon);
     assert_contains(read_file("state/out.lp"), "flush_log (");
+}
+
+/* The way of docs/fleet.md, with a reload for the lower limit. */
+static void test_alert_names_cause_and_snapshot(void)
+{
+    struct server *alertmanager =
+        need_root() && need_program("setpriv") ? start_alertmanager() : NULL;
+    if (!alertmanager)
+        return;
+    const char *name = copy_daemon();
+    struct process *daemon = start_program(ARGS(format("./%s", name), "1"));
+    assert_shell(format("sed 's/nginx/%s/; s/ngx_http_process_request/usleep/; s/50ms/1h/;"
+                        "s/plugin: prometheus/&, listen: 0/' %s >web.yaml",
+                        name, source_path("pipelines/examples/alerts.yaml")));
+    g_setenv("ALERTMANAGER_URL", alertmanager->url, TRUE);
+    struct process *pavcore = start_as_service("web.yaml");
+    wait_for_text(pavcore->err_path, "watching");
+    assert_shell("sed -i s/1h/10ms/ web.yaml");
+    kill(pavcore->pid, SIGHUP);
+    /* The findings of the snapshot's cooldown must not take its name off the alert. */
+    write_file("alerts.json",
+               wait_for_answer(alertmanager, "/api/v2/alerts", "of an earlier finding", true));
+    const struct outcome *outcome = stop(pavcore);
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "reloaded: 2 rules, of which 1 unchanged");
+    stop(daemon);
+    const char *annotations =
+        "jq -r '.[] | select(.labels.alertname == \"slow-request\").annotations";
+    assert_contains(run_shell(format("%s.why' alerts.json", annotations))->out, "blocked in main");
+    assert_shell(format("test -s $(%s.snapshot' alerts.json | cut -d ' ' -f 1)", annotations));
 }
 
 static void test_unit_is_valid(void)
@@ -152,6 +188,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_test("/service/follows-restarts", test_follows_restarts);
     add_test("/service/capabilities-suffice", test_capabilities_suffice);
+    add_test("/service/alert-names-cause-and-snapshot", test_alert_names_cause_and_snapshot);
     add_test("/service/unit-is-valid", test_unit_is_valid);
     add_test("/service/sighup-reopens-files", test_sighup_reopens_files);
     add_test("/service/full-disk-loses-no-other-output", test_full_disk_loses_no_other_output);

@@ -7,9 +7,12 @@ add_languages('cpp', native: false)
 subdir('harness')
 subdir('workloads')
 subdir('e2e')
+subdir('generated')
 subdir('fuzz')
 subdir('sdk')
 subdir('docs')
+subdir('torture')
+subdir('runtimes')
 
 # Programs to watch are built as users build theirs: optimised, and never with a sanitiser.
 foreach workload : workloads
@@ -43,6 +46,7 @@ foreach suite : tests
       args: ['--tap', '--keep-going'],
       protocol: 'tap',
       timeout: 1800,
+      priority: suite.get('slow', false) ? 1 : 0,
       is_parallel: suite.get('parallel', true),
     )
   endif

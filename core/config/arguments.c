@@ -1,8 +1,8 @@
 #include "config/arguments.h"
 
+#include "base/message.h"
+#include "base/paths.h"
 #include "config/options.h"
-#include "message.h"
-#include "paths.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -10,9 +10,15 @@
 enum {
     FLAG_RULES = FIRST_LONG_FLAG,
     FLAG_SET,
+    FLAG_USER,
+    FLAG_CHILDREN,
+    FLAG_CGROUP,
+    FLAG_UNIT,
+    FLAG_FOLLOW,
     FLAG_DURATION,
     FLAG_AUDIT,
     FLAG_STATS,
+    FLAG_ONELINE,
     FLAG_FAIL,
     FLAG_CHECK,
     FLAG_LIST_EVENTS,
@@ -27,13 +33,19 @@ const struct flag all_flags[] = {
     {'r', "rule", "RULE", "Add a rule"},
     {FLAG_RULES, "rules", "FILE", "Add a JSON array of rules"},
     {'c', "config", "FILE|NAME", "Add a pipeline file, or a bundled pipeline"},
-    {'p', "process", "PID|NAME", "Attach to a running process; with -i, select it"},
+    {'p', "process", "PID|NAME", "Attach to a running process, or several; with -i, select one"},
+    {FLAG_CHILDREN, "children", NULL, "With -p: also the descendants that exist already"},
+    {FLAG_CGROUP, "cgroup", "CGROUP", "Watch all that runs in a cgroup, now or later"},
+    {FLAG_UNIT, "unit", "UNIT", "Watch all that runs in a systemd unit, now or later"},
     {'a', "all", NULL, "Watch the whole machine"},
     {'i', "input", "FILE", "Read a recording; - is standard input"},
+    {FLAG_USER, "user", "USER", "Run the command as this user; sudo is whoever ran sudo"},
+    {FLAG_FOLLOW, "follow", NULL, "Wait for a process given by name, also after it exits"},
     {FLAG_SET, "set", "NAME.KEY=VALUE", "Set an option of a source, detector or action"},
     {FLAG_DURATION, "duration", "TIME", "Stop after this long, such as 30s"},
     {FLAG_AUDIT, "audit", "FILE", "Write every finding as a line of JSON"},
     {FLAG_STATS, "stats", "FILE", "Write the final counters as JSON"},
+    {FLAG_ONELINE, "oneline", NULL, "Print each finding on one line, and hold none back"},
     {FLAG_FAIL, "fail", NULL, "Exit with status 3 if there was any finding"},
     {FLAG_CHECK, "check", NULL, "Validate, and print the plan"},
     {FLAG_LIST_EVENTS, "list-events", "[GLOB]",
@@ -65,8 +77,8 @@ void arguments_print_help(void)
             printf("      %-22s %s\n", form, flag->help);
     }
     puts("\nPerf Avore's --processname, --tracepath and --rulespath are -p, -i and --rules.\n"
-         "A rule is SUBJECT [OP VALUE | isAnomaly DETECTOR] [where TEST] [by FIELD] [: ACTION, "
-         "...]\n"
+         "A rule is EXPRESSION [OP VALUE | isAnomaly DETECTOR] [where CONDITION] [by KEY, ...]\n"
+         "          [show EXPRESSION, ...] [: ACTION, ...]\n"
          "Exit status: 2 wrong command line or pipeline, 1 failure, the command's own, 3 --fail, "
          "0.");
 }
@@ -76,6 +88,8 @@ struct parser {
     struct arguments *arguments;
     GPtrArray *assignments; /* They apply last, wherever they stand. */
     struct node *target;
+    const char *user;
+    bool follow, children;
     const char *audit_path;
     bool as_perf_avore;
     GError **error;
@@ -119,9 +133,27 @@ static bool add_rules_file(struct parser *parser, const char *path)
 static bool set_target(struct parser *parser, const char *key, const struct node *value)
 {
     if (parser->target)
-        return refuse(parser->error, value->place, "there is one target: a command, -p or -a");
+        return refuse(parser->error, value->place,
+                      "there is one target: a command, -p or -a, or else --cgroup or --unit");
     parser->target = node_new(parser->pool, NODE_MAP, value->place);
     node_set(parser->pool, parser->target, key, value);
+    return true;
+}
+
+static bool is_of_processes(const struct node *target)
+{
+    return target && (node_get(target, "pid") || node_get(target, "name"));
+}
+
+static bool add_process(struct parser *parser, const char *word)
+{
+    const char *key = word[strspn(word, "0123456789")] ? "name" : "pid";
+    struct node *list = node_new(parser->pool, NODE_LIST, "-p");
+    if (!is_of_processes(parser->target) && !set_target(parser, key, list))
+        return false;
+    if (!node_get(parser->target, key))
+        node_set(parser->pool, parser->target, key, list);
+    g_ptr_array_add(node_get(parser->target, key)->items, node_new_text(parser->pool, word, "-p"));
     return true;
 }
 
@@ -157,8 +189,14 @@ static bool apply_flag(struct parser *parser, int code, char *value)
     case 'c':
         return add_pipeline(parser, value);
     case 'p':
-        return set_target(parser, value[strspn(value, "0123456789")] ? "name" : "pid",
-                          node_new_text(parser->pool, value, "-p"));
+        return add_process(parser, value);
+    case FLAG_CHILDREN:
+        parser->children = true;
+        return true;
+    case FLAG_CGROUP:
+        return set_target(parser, "cgroup", node_new_text(parser->pool, value, "--cgroup"));
+    case FLAG_UNIT:
+        return set_target(parser, "unit", node_new_text(parser->pool, value, "--unit"));
     case 'a':
         return set_target(parser, "machine", node_new_text(parser->pool, "true", "-a"));
     case 'i':
@@ -170,6 +208,12 @@ static bool apply_flag(struct parser *parser, int code, char *value)
     case FLAG_PLUGIN_DIR:
         g_ptr_array_add(arguments->plugin_folders, value);
         return true;
+    case FLAG_USER:
+        parser->user = value;
+        return true;
+    case FLAG_FOLLOW:
+        parser->follow = true;
+        return true;
     case FLAG_DURATION:
         return set_duration(parser, value);
     case FLAG_AUDIT:
@@ -177,6 +221,9 @@ static bool apply_flag(struct parser *parser, int code, char *value)
         return true;
     case FLAG_STATS:
         arguments->stats_path = value;
+        return true;
+    case FLAG_ONELINE:
+        arguments->oneline = true;
         return true;
     case FLAG_FAIL:
         arguments->fail_on_findings = true;
@@ -239,6 +286,7 @@ static bool read_flags(struct parser *parser, int argc, char **argv)
                                               : required_argument;
         table[i].val = all_flags[i].code;
     }
+    optind = 1;
     for (int previous = 0;;) {
         int index = 0;
         const char *word = argv[optind];
@@ -273,15 +321,66 @@ static bool add_audit(struct parser *parser)
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
         node_set(parser->pool, keys, pairs[i][0],
                  node_new_text(parser->pool, pairs[i][1], "--audit"));
+    /* So that `--set json.path` does not take the audit log along. */
+    ((struct node *)node_get(keys, "path"))->is_setting = true;
     return pipeline_add_entry(parser->arguments->pipeline, PAV_ACTION, keys, keys, parser->error);
+}
+
+static void amend_target(struct parser *parser, const char *key, const struct node *value)
+{
+    struct pipeline *pipeline = parser->arguments->pipeline;
+    struct node *target = node_new(parser->pool, NODE_MAP, pipeline->target->place);
+    FOR_EACH (const struct node, item, pipeline->target->items)
+        node_set(parser->pool, target, item->key, item);
+    node_set(parser->pool, target, key, value);
+    pipeline->target = target;
+}
+
+/* The command line's choice of what to watch replaces a pipeline's. The pipeline's user stays, so
+ * that another command does not run as root by surprise. */
+static bool choose_target(struct parser *parser)
+{
+    struct pipeline *pipeline = parser->arguments->pipeline;
+    const struct node *user = pipeline->target ? node_get(pipeline->target, "user") : NULL;
+    if (parser->target || parser->arguments->recordings->len > 0)
+        pipeline->target = parser->target;
+    bool is_command = pipeline->target && node_get(pipeline->target, "command");
+    if (parser->user && !is_command)
+        return refuse(parser->error, "--user", "it needs a command to run; give one after --");
+    if (parser->user)
+        user = node_new_text(parser->pool, parser->user, "--user");
+    if (user && is_command)
+        amend_target(parser, "user", user);
+    if (parser->children && !is_of_processes(pipeline->target))
+        return refuse(parser->error, "--children",
+                      "it needs -p; the children of any other target are watched anyway");
+    if (parser->children)
+        amend_target(parser, "children", node_new_text(parser->pool, "true", "--children"));
+    return true;
+}
+
+/* A service passes --follow with every pipeline, so only a clash on the command line is an error.
+ */
+static bool apply_follow(struct parser *parser)
+{
+    const struct node *target = parser->arguments->pipeline->target;
+    if (target &&
+        (node_get(target, "name") || node_get(target, "cgroup") || node_get(target, "unit")))
+        amend_target(parser, "follow", node_new_text(parser->pool, "true", "--follow"));
+    else if (parser->target)
+        return refuse(parser->error, "--follow", "it needs a process's name, as in -p nginx");
+    return true;
 }
 
 bool arguments_parse(struct pool *pool, int argc, char **argv, struct arguments *arguments,
                      GError **error)
 {
     struct pipeline *pipeline = pipeline_new(pool);
-    *arguments = (struct arguments){
-        .pipeline = pipeline, .recordings = pool_list(pool), .plugin_folders = pool_list(pool)};
+    *arguments = (struct arguments){.pipeline = pipeline,
+                                    .argc = argc,
+                                    .argv = argv,
+                                    .recordings = pool_list(pool),
+                                    .plugin_folders = pool_list(pool)};
     struct parser parser = {
         .pool = pool, .arguments = arguments, .assignments = pool_list(pool), .error = error};
 
@@ -291,9 +390,8 @@ bool arguments_parse(struct pool *pool, int argc, char **argv, struct arguments 
         return false;
     if (parser.audit_path && !add_audit(&parser))
         return false;
-    /* The command line's choice of what to watch replaces a pipeline's. */
-    if (parser.target || arguments->recordings->len > 0)
-        pipeline->target = parser.target;
+    if (!choose_target(&parser) || (parser.follow && !apply_follow(&parser)))
+        return false;
     FOR_EACH (const char, assignment, parser.assignments)
         if (!pipeline_set(pipeline, assignment, error))
             return false;

@@ -19,6 +19,9 @@ struct arguments {
     GPtrArray *plugin_folders;
     const char *stats_path;
     int64_t duration; /* 0 for no limit. */
+    int argc;         /* Kept for reading the files again. */
+    char **argv;
+    bool oneline;
     bool fail_on_findings;
 
     enum task {

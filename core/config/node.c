@@ -1,6 +1,6 @@
 #include "config/node.h"
 
-#include "message.h"
+#include "base/message.h"
 
 struct node *node_new(struct pool *pool, enum node_kind kind, const char *place)
 {
@@ -121,4 +121,26 @@ bool node_expect_keys(struct pool *pool, const struct node *map, const GPtrArray
             return refuse(error, item->place, "unknown key \"%s\" in %s%s", item->key, owner,
                           suggest(pool, item->key, known, "keys"));
     return true;
+}
+
+static int compare_keys(const void *first, const void *second)
+{
+    return g_strcmp0((*(struct node *const *)first)->key, (*(struct node *const *)second)->key);
+}
+
+void node_put_identity(GString *out, const struct node *node)
+{
+    if (node && node->text)
+        g_string_append_printf(out, "%zu:%s", strlen(node->text), node->text);
+    if (!node || !node->items)
+        return;
+    g_autoptr(GPtrArray) items = g_ptr_array_copy(node->items, NULL, NULL);
+    g_ptr_array_sort(items, compare_keys); /* The sort is stable, so a list keeps its order. */
+    g_string_append_c(out, '{');
+    FOR_EACH (const struct node, item, items) {
+        const char *key = item->key ? item->key : "";
+        g_string_append_printf(out, "%zu=%s", strlen(key), key);
+        node_put_identity(out, item);
+    }
+    g_string_append_c(out, '}');
 }

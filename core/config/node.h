@@ -1,7 +1,7 @@
 /* A YAML document as a tree that remembers where everything was written. */
 #pragma once
 
-#include "pool.h"
+#include "base/pool.h"
 
 enum node_kind { NODE_NULL, NODE_TEXT, NODE_LIST, NODE_MAP };
 
@@ -21,6 +21,8 @@ struct node *node_new_text(struct pool *pool, const char *text, const char *plac
 /* NULL if the map lacks the key or leaves it empty. */
 const struct node *node_get(const struct node *map, const char *key);
 const char *node_get_text(const struct node *map, const char *key);
+/* Appends a text that is the same only for nodes with the same content. Takes NULL. */
+void node_put_identity(GString *out, const struct node *node);
 /* Replaces or adds a key's value. */
 void node_set(struct pool *pool, struct node *map, const char *key, const struct node *value);
 /* The items of a list of single values, or a single value as a list of one. */

@@ -1,6 +1,6 @@
 #include "config/options.h"
 
-#include "message.h"
+#include "base/message.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "config/pipeline.h"
 
-#include "message.h"
+#include "base/message.h"
 
 enum { MAX_ENTRIES = 10000 };
 
@@ -163,9 +163,10 @@ bool pipeline_add_document(struct pipeline *pipeline, const struct node *root, G
         return refuse(error, version->place, "this pavcore reads only pipelines of `version: 1`");
 
     const struct node *target = node_get(root, "target");
-    if (target &&
-        !node_expect_keys(pool, target, word_list(pool, "command pid name follow machine"),
-                          "target", error))
+    if (target && !node_expect_keys(
+                      pool, target,
+                      word_list(pool, "command user pid name children cgroup unit follow machine"),
+                      "target", error))
         return false;
     pipeline->target = target ? target : pipeline->target;
 
@@ -198,4 +199,38 @@ bool pipeline_set(struct pipeline *pipeline, const char *assignment, GError **er
         entry_named(pipeline, pool_copy(pool, assignment, dot - assignment), place);
     node_set(pool, entry->keys, pool_copy(pool, dot + 1, equals - dot - 1), value);
     return true;
+}
+
+const char *pipeline_digest(const struct pipeline *pipeline)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    FOR_EACH (const struct entry, entry, pipeline->entries) {
+        g_string_append_printf(text, "%u %s", entry->kind, entry->name);
+        node_put_identity(text, entry->keys);
+    }
+    return pool_adopt(pipeline->pool,
+                      g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1), g_free);
+}
+
+static const char *unnamed_rule_of(const struct entry *entry)
+{
+    return node_get(entry->keys, "name") ? NULL : node_get_text(entry->keys, "rule");
+}
+
+void pipeline_keep_names(struct pipeline *pipeline, const struct pipeline *earlier)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const struct entry, entry, earlier->entries)
+        if (unnamed_rule_of(entry))
+            g_hash_table_insert(names, (void *)unnamed_rule_of(entry), (void *)entry->name);
+    pipeline->n_unnamed_rules = earlier->n_unnamed_rules;
+    FOR_EACH (struct entry, entry, pipeline->entries) {
+        const char *rule = unnamed_rule_of(entry);
+        if (!rule)
+            continue;
+        entry->name = g_hash_table_lookup(names, rule);
+        g_hash_table_remove(names, rule);
+        if (!entry->name)
+            entry->name = pool_format(pipeline->pool, "rule-%u", ++pipeline->n_unnamed_rules);
+    }
 }

@@ -31,6 +31,12 @@ bool pipeline_add_entry(struct pipeline *pipeline, uint32_t kind, const struct n
 /* Takes NAME.KEY=VALUE. */
 bool pipeline_set(struct pipeline *pipeline, const char *assignment, GError **error);
 
+/* A digest of its entries. Planning adds to them, so take it before. */
+const char *pipeline_digest(const struct pipeline *pipeline);
+/* An unnamed rule that `earlier` has too gets the name that it has there, and any other gets a
+ * number that has not been used. So a name never comes to mean another rule. */
+void pipeline_keep_names(struct pipeline *pipeline, const struct pipeline *earlier);
+
 /* "source", "detector" or "action". */
 const char *kind_name(uint32_t kind);
 /* A list of the words in a text, which are separated by spaces. */

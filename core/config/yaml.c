@@ -1,6 +1,6 @@
 /* Reads YAML, and so JSON too, into nodes. */
+#include "base/message.h"
 #include "config/node.h"
-#include "message.h"
 
 #include <errno.h>
 #include <yaml.h>

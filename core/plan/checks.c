@@ -1,7 +1,7 @@
 #include "plan/checks.h"
 
-#include "instance.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/instance.h"
 
 static const char *explain_unknown(const struct input *input, const char *name)
 {
@@ -32,13 +32,14 @@ static const char *explain_unknown(const struct input *input, const char *name)
 bool check_input(const struct input *input, GError **error)
 {
     const struct graph *graph = input->owner->graph;
-    if (input->reading || (input->flags & PAV_INPUT_OPTIONAL) ||
+    const char *problem = input_problem(input);
+    if ((input->reading && !problem) || (input->flags & PAV_INPUT_OPTIONAL) ||
         (input->expected && !graph->planned))
         return true;
-    if (input->problem) {
+    if (problem) {
         instance_error(input->owner,
                        node_get(input->owner->keys, "field") ? "field" : input_key(input), error,
-                       "%s", input->problem);
+                       "%s", problem);
         return false;
     }
     /* If a function gave nothing, its own input says why. */
@@ -46,12 +47,11 @@ bool check_input(const struct input *input, GError **error)
         return true;
     const GPtrArray *readings = input->subject.readings;
     const char *name = ((const struct reading *)readings->pdata[readings->len > 1])->event;
-    if (input->expected)
-        instance_error(input->owner, input_key(input), error, "no event \"%s\" ever appeared%s",
-                       name, explain_unknown(input, name));
-    else
-        instance_error(input->owner, input_key(input), error, "unknown event \"%s\"%s", name,
-                       explain_unknown(input, name));
+    instance_error(
+        input->owner, input_key(input), error, "%s",
+        span_point(graph->pool, input->place,
+                   input->expected ? "no event \"%s\" ever appeared%s" : "unknown event \"%s\"%s",
+                   name, explain_unknown(input, name)));
     return false;
 }
 
@@ -59,14 +59,14 @@ static bool check_target_suits(struct instance *source, bool check_only, GError 
 {
     const struct pav_run *run = &source->graph->run;
     uint32_t flags = source->plugin->api.flags;
+    bool replays = as_source(source)->files->len > 0;
     const char *problem = NULL;
-    if (source->files->len == 0 && !(run->flags & PAV_RUN_LIVE) &&
+    if (!replays && !(run->flags & PAV_RUN_LIVE) &&
         ((flags & PAV_PLUGIN_NEEDS_TARGET) || !source->plugin->api.recognise))
         problem = "it is a live source, and cannot run beside -i; take it out of the pipeline";
-    else if (source->files->len == 0 && (flags & PAV_PLUGIN_NEEDS_TARGET) && !run->target &&
-             !check_only)
+    else if (!replays && (flags & PAV_PLUGIN_NEEDS_TARGET) && !run->target && !check_only)
         problem = "there is nothing to watch; add -- COMMAND, -p PID|NAME, -a or -i FILE";
-    else if (source->files->len > 0 && !(flags & PAV_PLUGIN_SELECTS_PROCESS) && run->target &&
+    else if (replays && !(flags & PAV_PLUGIN_SELECTS_PROCESS) && run->target &&
              !(run->flags & PAV_RUN_LIVE))
         problem = "it cannot select a process from a recording; use `where` in place of -p";
     if (problem)
@@ -108,9 +108,9 @@ static bool check_settings_used(struct graph *graph, GError **error)
 void warn_of_idle_actions(const struct graph *graph)
 {
     FOR_EACH (const struct instance, action, graph->actions) {
-        bool fed =
-            action->inputs->len > 0 || action->takes_all_findings || !action->plugin->api.finding;
-        FOR_EACH (const struct instance, detector, graph->detectors)
+        bool fed = action->inputs->len > 0 || as_action(action)->takes_all_findings ||
+                   as_action(action)->is_model || !action->plugin->api.finding;
+        FOR_EACH (const struct detector, detector, graph->detectors)
             fed = fed || g_ptr_array_find(detector->actions, action, NULL);
         if (!fed)
             say(PAV_LOG_WARNING,
@@ -119,7 +119,7 @@ void warn_of_idle_actions(const struct graph *graph)
     }
 }
 
-bool check_wiring(struct graph *graph, bool check_only, GError **error)
+bool check_bindings(const struct graph *graph, GError **error)
 {
     g_autoptr(GPtrArray) instances = graph_instances(graph);
     FOR_EACH (struct instance, instance, instances)
@@ -128,7 +128,13 @@ bool check_wiring(struct graph *graph, bool check_only, GError **error)
     FOR_EACH (const struct input, input, graph->inputs)
         if (!check_input(input, error))
             return false;
+    return true;
+}
 
+bool check_wiring(struct graph *graph, bool check_only, GError **error)
+{
+    if (!check_bindings(graph, error))
+        return false;
     bool any_source = false;
     FOR_EACH (struct instance, source, graph->sources) {
         if (!source->tentative && !check_target_suits(source, check_only, error))

@@ -1,5 +1,7 @@
-/* What a provider has to deliver of an event: which rows, which columns and which stacks. */
-#include "plan/wiring.h"
+#include "plan/demand.h"
+
+#include "plan/binding.h"
+#include "query/filter.h"
 
 struct filter {
     struct pav_filter public;
@@ -15,58 +17,94 @@ struct demand {
 
 static const char *why_unfiltered(const struct binding *binding)
 {
-    const struct instance *owner = binding->input->owner;
+    const struct input *input = binding->input;
+    const struct instance *owner = input->owner;
     const char *cause = "";
-    if (binding->tests->len > 0)
+    if (binding->limit && input_has_history(input))
         cause = ", for the history that its actions show";
+    else if (binding->limit && input_has_for(input))
+        cause = ", as `for` has to see when the test stops holding";
+    else if ((binding->limit && input_applies_limit(input)) || binding->where)
+        cause = ", as only pavcore can work out its condition";
     else if (strcmp(owner->self.name, owner->plugin->name) != 0 && !owner->self.function)
         cause = pool_format(owner->graph->pool, " (%s)", owner->plugin->name);
     return pool_format(owner->graph->pool, "%s needs every event%s", owner->self.name, cause);
 }
 
-static void filter_admit(struct filter *filter, const struct binding *binding, guint n_tests)
+static void filter_admit(struct filter *filter, const struct binding *binding, bool with_limit)
 {
-    struct pav_clause clause = {(const struct pav_test *)binding->tests->data, n_tests};
-    g_array_append_val(filter->clauses, clause);
-    if (n_tests == 0 && !filter->public.reason)
+    struct pool *pool = binding->input->owner->graph->pool;
+    const GArray *clauses = filter_clauses(
+        pool, expression_and(pool, binding->where, with_limit ? binding->limit : NULL));
+    if (clauses)
+        g_array_append_vals(filter->clauses, clauses->data, clauses->len);
+    else if (!filter->public.reason)
         filter->public.reason = why_unfiltered(binding);
 }
 
-static const struct pav_filter *filter_publish(struct filter *filter)
+static const struct pav_filter *filter_publish(struct filter *filter, const struct pav_event *event)
 {
-    filter->public.size = sizeof filter->public;
-    filter->public.clauses = (const struct pav_clause *)filter->clauses->data;
-    filter->public.n_clauses = filter->public.reason ? 0 : filter->clauses->len;
-    return filter->clauses->len > 0 ? &filter->public : NULL;
+    struct pav_filter *published = &filter->public;
+    published->size = sizeof *published;
+    published->clauses = (const struct pav_clause *)filter->clauses->data;
+    published->n_clauses = published->reason ? 0 : filter->clauses->len;
+    published->floor = NULL;
+    for (uint32_t i = 0; i < event->n_fields && published->n_clauses > 0; i++)
+        if (event->fields[i]->flags & PAV_FIELD_DEFAULT)
+            published->floor = filter_floor(filter->clauses, i);
+    return published->reason || published->n_clauses > 0 ? published : NULL;
 }
 
-static void want_field(struct demand *demand, int32_t field)
+/* Takes NULL. */
+static void want_fields(struct demand *demand, const struct pav_expression *expression)
 {
-    if (field >= 0 && !demand->is_wanted[field]) {
-        demand->is_wanted[field] = true;
-        g_array_append_val(demand->wanted, field);
+    if (!expression)
+        return;
+    if (expression->kind == PAV_EXPRESSION_FIELD && !demand->is_wanted[expression->field]) {
+        demand->is_wanted[expression->field] = true;
+        g_array_append_val(demand->wanted, expression->field);
     }
+    want_fields(demand, expression->left);
+    want_fields(demand, expression->right);
 }
 
-static void add_binding(struct demand *demand, const struct binding *binding)
+static void admit(struct demand *demand, struct binding *binding)
 {
     const struct input *input = binding->input;
-    filter_admit(&demand->rows, binding,
-                 input_has_history(input) ? binding->n_where : binding->tests->len);
-    if (input_has_stacks(input))
-        filter_admit(&demand->stacks, binding, binding->tests->len);
-    for (guint i = 0; i < binding->columns->len; i++)
-        want_field(demand, g_array_index(binding->columns, int32_t, i));
-    for (guint i = 0; i < binding->tests->len; i++)
-        want_field(demand, (int32_t)g_array_index(binding->tests, struct pav_test, i).field);
-    want_field(demand, binding->by);
+    bool rows_pass_limit = input_applies_limit(input) && !binding_is_followed(binding);
+    enum admission rows = rows_pass_limit ? ADMITTED_ABOVE_LIMIT : ADMITTED_ALL;
+    enum admission stacks = !binding_has_stacks(binding) ? ADMITTED_NONE
+                            : binding->reads_stacks      ? rows
+                                                         : ADMITTED_ABOVE_LIMIT;
+    if (rows > binding->admitted_rows)
+        filter_admit(&demand->rows, binding, rows == ADMITTED_ABOVE_LIMIT);
+    if (stacks > binding->admitted_stacks)
+        filter_admit(&demand->stacks, binding, stacks == ADMITTED_ABOVE_LIMIT);
+    binding->admitted_rows = rows;
+    binding->admitted_stacks = stacks;
 }
 
-void demand_update(struct event *event)
+static void want_columns(struct demand *demand, const struct binding *binding)
+{
+    for (guint i = 0; i < binding->columns->len; i++)
+        want_fields(demand, binding->columns->pdata[i]);
+    want_fields(demand, binding->where);
+    want_fields(demand, binding->limit);
+    want_fields(demand, binding->is_whole);
+    for (uint32_t i = 0; i < binding->n_keys; i++)
+        want_fields(demand, binding_column(binding, binding->keys[i]));
+    FOR_EACH (const struct pav_expression, computed, binding->computed)
+        want_fields(demand, computed);
+    /* A provider need not gather a private field that is not wanted, as one after `show` is. */
+    const struct pav_event *event = &binding->event->public;
+    for (uint32_t i = 0; i < event->n_fields; i++)
+        if (binding->named[i] && event->fields[i]->flags & PAV_FIELD_PRIVATE)
+            want_fields(demand, binding_column(binding, (int32_t)i));
+}
+
+static struct demand *demand_of(struct event *event)
 {
     struct pool *pool = event->provider->graph->pool;
-    if (event->final)
-        return;
     if (!event->demand) {
         event->demand = pool_new(pool, struct demand, 1);
         event->demand->rows.clauses = pool_array(pool, sizeof(struct pav_clause));
@@ -74,13 +112,21 @@ void demand_update(struct event *event)
         event->demand->wanted = pool_array(pool, sizeof(uint32_t));
         event->demand->is_wanted = pool_new(pool, bool, event->public.n_fields);
     }
-    struct demand *demand = event->demand;
-    g_array_set_size(demand->rows.clauses, 0);
-    g_array_set_size(demand->stacks.clauses, 0);
-    FOR_EACH (const struct binding, binding, event->bindings)
-        add_binding(demand, binding);
-    event->public.rows = filter_publish(&demand->rows);
-    event->public.stacks = filter_publish(&demand->stacks);
+    return event->demand;
+}
+
+void demand_add(struct binding *binding)
+{
+    struct event *event = binding->event;
+    if (event->final || !binding->accepted || binding_is_bystander(binding))
+        return;
+    struct demand *demand = demand_of(event);
+    admit(demand, binding);
+    want_columns(demand, binding);
+    event->public.rows = filter_publish(&demand->rows, &event->public);
+    event->public.stacks = filter_publish(&demand->stacks, &event->public);
     event->public.wanted = (const uint32_t *)demand->wanted->data;
     event->public.n_wanted = demand->wanted->len;
+    if (binding_is_measured(binding) && event->public.window == PAV_WHOLE_RUN)
+        event->public.interval = PAV_SECOND;
 }

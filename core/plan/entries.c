@@ -1,16 +1,17 @@
 #include "plan/entries.h"
 
+#include "base/message.h"
 #include "config/options.h"
-#include "instance.h"
-#include "message.h"
-#include "plan/files.h"
+#include "graph/files.h"
+#include "graph/instance.h"
+#include "plan/actions.h"
 #include "plan/inputs.h"
+#include "plan/secrets.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The plugins that the rule language itself stands for. */
+/* The plugin that a comparison stands for. */
 static const char DEFAULT_DETECTOR[] = "threshold";
-static const char DEFAULT_ACTION[] = "alert";
 
 static void set_default(struct pool *pool, struct node *keys, const char *key, const char *text,
                         const char *place)
@@ -27,8 +28,8 @@ static void set_default_assignment(struct pool *pool, struct node *keys, const c
                 assignment[length] ? assignment + length + 1 : NULL, place);
 }
 
-static void set_defaults(struct pool *pool, struct node *keys, const struct node *defaults,
-                         const char *place)
+void entry_set_defaults(struct pool *pool, struct node *keys, const struct node *defaults,
+                        const char *place)
 {
     FOR_EACH (const struct node, item, defaults->items) {
         struct node placed = *item;
@@ -53,21 +54,27 @@ static void inherit_settings(struct graph *graph, struct node *keys, const char 
     }
 }
 
+const char *entry_free_name(const struct graph *graph, const char *name, bool numbered)
+{
+    const char *unique = numbered ? pool_format(graph->pool, "%s-1", name) : name;
+    for (int i = 2; g_hash_table_contains(graph->instances_by_name, unique); i++)
+        unique = pool_format(graph->pool, "%s-%d", name, i);
+    return unique;
+}
+
 struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, const char *name,
                              const struct node *options, GError **error)
 {
-    const char *unique = name;
-    for (int i = 2; g_hash_table_contains(graph->instances_by_name, unique); i++)
-        unique = pool_format(graph->pool, "%s-%d", name, i);
+    const char *unique = entry_free_name(graph, name, false);
     struct node *keys = node_new(graph->pool, NODE_MAP, NULL);
     if (options)
-        set_defaults(graph->pool, keys, options, NULL);
+        entry_set_defaults(graph->pool, keys, options, NULL);
     inherit_settings(graph, keys, plugin->name);
     struct instance *instance = instance_new(graph, plugin, unique, keys, error);
-    if (instance) {
+    if (instance)
         instance->implied = true;
-        g_ptr_array_add(instance->action_names, NULL);
-    }
+    if (as_detector(instance))
+        g_ptr_array_add(as_detector(instance)->action_names, NULL);
     return instance;
 }
 
@@ -76,13 +83,12 @@ static void spell_out_rule(struct pool *pool, const struct rule *rule, const cha
                            struct node *keys)
 {
     set_default(pool, keys, "plugin", rule->detector ? rule->detector : DEFAULT_DETECTOR, place);
-    set_default(pool, keys, "event", rule->subject, place);
-    set_default(pool, keys, "by", rule->by, place);
-    if (rule->test.op) {
-        set_default(pool, keys, "op", pav_operator_symbol(rule->test.op), place);
-        set_default(pool, keys, "value", rule->test.value, place);
+    set_default(pool, keys, "event", span_text(pool, rule->subject), place);
+    if (rule->test) {
+        set_default(pool, keys, "op", pav_operator_symbol(rule->test->op), place);
+        set_default(pool, keys, "value", span_text(pool, rule->test->right->span), place);
     }
-    set_defaults(pool, keys, rule->options, place);
+    entry_set_defaults(pool, keys, rule->options, place);
     if (rule->actions->len > 0 && !node_get(keys, "actions")) {
         struct node *actions = node_new(pool, NODE_LIST, place);
         FOR_EACH (const char, action, rule->actions)
@@ -91,68 +97,15 @@ static void spell_out_rule(struct pool *pool, const struct rule *rule, const cha
     }
 }
 
-static struct instance *declared_action(const struct graph *graph, const char *word)
+static void adopt_rule(struct detector *detector, const char *text, const struct rule *rule)
 {
-    struct instance *exact = g_hash_table_lookup(graph->instances_by_name, word);
-    if (exact && instance_kind(exact) == PAV_ACTION)
-        return exact;
-    FOR_EACH (struct instance, action, graph->actions)
-        if (g_ascii_strcasecmp(action->self.name, word) == 0)
-            return action;
-    return NULL;
-}
-
-static struct instance *action_named(struct graph *graph, const char *word, GError **error)
-{
-    struct instance *action = declared_action(graph, word);
-    if (action)
-        return action;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    FOR_EACH (const struct instance, other, graph->actions)
-        g_ptr_array_add(names, (void *)other->self.name);
-    const struct pav_alias *alias;
-    const struct plugin *plugin =
-        loader_find(graph->loader, PAV_ACTION, word, &alias, names, error);
-    if (!plugin)
-        return NULL;
-
-    bool presets = alias && alias->options;
-    const char *name = presets ? alias->name : plugin->name;
-    action = declared_action(graph, name);
-    if (action || !presets)
-        return action ? action : entry_imply(graph, plugin, name, NULL, error);
-    struct entry entry = {
-        .kind = PAV_ACTION, .name = name, .keys = node_new(graph->pool, NODE_MAP, NULL)};
-    return entry_instantiate(graph, &entry, &action, error) ? action : NULL;
-}
-
-static bool read_actions(struct instance *detector, GError **error)
-{
-    struct graph *graph = detector->graph;
-    const struct node *given = node_get(detector->keys, "actions");
-    GPtrArray *words =
-        given ? node_texts(graph->pool, given, error) : word_list(graph->pool, DEFAULT_ACTION);
-    if (!words)
-        return false;
-    FOR_EACH (const char, word, words) {
-        const struct entry *entry = g_hash_table_lookup(graph->pipeline->entries_by_name, word);
-        if (entry && entry->kind == PAV_ACTION &&
-            !g_hash_table_contains(graph->instances_by_name, word))
-            continue; /* It is not enabled. */
-        struct instance *action = action_named(graph, word, error);
-        if (!action)
-            return prefix_error(error, (given ? given : detector->keys)->place, detector->origin);
-        if (!action->plugin->api.finding && !action->plugin->api.table) {
-            instance_error(detector, "actions", error,
-                           "the action \"%s\" takes events, not findings", word);
-            return false;
-        }
-        if (!g_ptr_array_find(detector->actions, action, NULL)) {
-            g_ptr_array_add(detector->actions, action);
-            g_ptr_array_add(detector->action_names, (void *)action->self.name);
-        }
-    }
-    return true;
+    detector->rule = text;
+    detector->subject = rule->subject;
+    detector->test = rule->test;
+    detector->where = rule->where;
+    detector->shown = rule->shown;
+    if (rule->keys)
+        detector_set_keys(detector, rule->keys);
 }
 
 static bool read_text(const struct instance *instance, const char *key, const char *const *choices,
@@ -165,6 +118,36 @@ static bool read_text(const struct instance *instance, const char *key, const ch
     return fine;
 }
 
+static bool read_keys(struct detector *detector, GError **error)
+{
+    struct pool *pool = detector->instance.graph->pool;
+    const struct node *given = node_get(detector->instance.keys, "by");
+    GPtrArray *keys = given ? node_texts(pool, given, error) : NULL;
+    if (!keys || keys->len == 0)
+        return !given || keys;
+    g_ptr_array_add(keys, NULL);
+    const char *text = pool_adopt(pool, g_strjoinv(", ", (char **)keys->pdata), g_free);
+    detector_set_keys(detector, rule_parse_keys(pool, text));
+    return true;
+}
+
+/* `for` is no reserved key, so a plugin's own option of that name wins. The rule's clause does not
+ * go through the key for that reason. */
+static bool read_hold(struct detector *detector, const char *clause, GError **error)
+{
+    const struct pav_option option =
+        PAV_OPTION(.name = "for", .type = PAV_OPTION_DURATION, .fallback = clause, .minimum = "0s");
+    struct instance *instance = &detector->instance;
+    const struct node *given =
+        g_hash_table_contains(instance->options, "for") ? NULL : node_get(instance->keys, "for");
+    const GArray *values = option_read(instance->graph->pool, &option, given, error);
+    if (values && values->len > 0) {
+        instance->self.flags |= PAV_INSTANCE_FOR;
+        detector->hold = g_array_index(values, struct pav_value, 0).as.i;
+    }
+    return values != NULL;
+}
+
 static bool read_detector_keys(struct instance *detector, GError **error)
 {
     struct pool *pool = detector->graph->pool;
@@ -172,19 +155,21 @@ static bool read_detector_keys(struct instance *detector, GError **error)
     if (!read_text(detector, "event", NULL, &event, error) ||
         !read_text(detector, "field", NULL, &field, error) ||
         !read_text(detector, "where", NULL, &where, error) ||
-        !read_text(detector, "by", NULL, &detector->self.by, error) ||
-        !read_text(detector, "description", NULL, &detector->description, error) ||
+        !read_keys(as_detector(detector), error) ||
+        !read_text(detector, "description", NULL, &as_detector(detector)->description, error) ||
         !read_text(detector, "severity", CHOICES("info", "warning", "critical"),
-                   &detector->severity, error))
+                   &as_detector(detector)->severity, error))
         return false;
     if (field && !event) {
         instance_error(detector, "field", error, "\"field\" needs the key \"event\" beside it");
         return false;
     }
-    detector->self.subject = event ? subject_join(pool, event, field) : NULL;
-    if (where && !rule_parse_where(pool, where, detector->where, error))
+    detector->self.subject = event ? subject_of_field(pool, event, field) : NULL;
+    const struct syntax *condition = where ? rule_parse_where(pool, where, error) : NULL;
+    if (where && !condition)
         return prefix_error(error, node_get(detector->keys, "where")->place, "where");
-    return read_actions(detector, error);
+    as_detector(detector)->where = syntax_and(pool, as_detector(detector)->where, condition);
+    return actions_read(as_detector(detector), error);
 }
 
 static bool open_files(struct instance *source, GError **error)
@@ -195,9 +180,10 @@ static bool open_files(struct instance *source, GError **error)
                              (path = pav_option_item(&source->self, option->name, i));
              i++) {
             struct file *file = file_open(source->graph->pool, path, error);
-            if (!file)
+            if (!file ||
+                !file_prepare_for(source->graph, file, (struct plugin *)source->plugin, error))
                 return prefix_error(error, source->keys->place, source->origin);
-            g_ptr_array_add(source->files, file);
+            g_ptr_array_add(as_source(source)->files, file);
         }
     }
     return true;
@@ -216,11 +202,13 @@ bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance
 
     struct rule rule = {0};
     const struct node *text = entry->kind == PAV_DETECTOR ? node_get(keys, "rule") : NULL;
-    const char *origin = text ? pool_format(pool, "rule `%s`", text->text ? text->text : "") : NULL;
+    const char *origin = NULL, *shown = NULL;
     if (text) {
         if (!node_expect(text, NODE_TEXT, error))
             return false;
-        if (!rule_parse(pool, text->text, &rule, error))
+        bool fine = secrets_parse_rule(graph, text, &rule, &shown, error);
+        origin = pool_format(pool, "rule `%s`", shown);
+        if (!fine)
             return prefix_error(error, text->place, origin);
         spell_out_rule(pool, &rule, text->place, keys);
     }
@@ -242,13 +230,13 @@ bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance
     if (!instance)
         return false;
     if (text) {
-        instance->rule = text->text;
         instance->origin = origin;
-        instance->where = rule.where;
+        adopt_rule(as_detector(instance), shown, &rule);
     }
     if (entry->kind == PAV_SOURCE)
         return open_files(instance, error);
-    return entry->kind == PAV_ACTION || read_detector_keys(instance, error);
+    return entry->kind == PAV_ACTION || (read_hold(as_detector(instance), rule.hold, error) &&
+                                         read_detector_keys(instance, error));
 }
 
 static bool finish_action(struct instance *action, GError **error)
@@ -258,9 +246,10 @@ static bool finish_action(struct instance *action, GError **error)
     if (!read_text(action, "findings", CHOICES("all", "named"), &findings, error) ||
         !read_text(action, "overflow", CHOICES("drop", "wait"), &overflow, error))
         return false;
-    action->takes_all_findings =
+    as_action(action)->takes_all_findings =
         findings ? strcmp(findings, "all") == 0 : api->flags & PAV_PLUGIN_ALL_FINDINGS;
-    action->waits = overflow ? strcmp(overflow, "wait") == 0 : api->flags & PAV_PLUGIN_WAITS;
+    as_action(action)->waits =
+        overflow ? strcmp(overflow, "wait") == 0 : api->flags & PAV_PLUGIN_WAITS;
 
     const struct node *given = node_get(action->keys, "events");
     if (!given)
@@ -282,9 +271,12 @@ static bool check_keys_apply(struct instance *detector, GError **error)
     bool has_main = false;
     FOR_EACH (const struct input, input, detector->inputs)
         has_main |= (input->flags & PAV_INPUT_MAIN) != 0;
-    const char *key = detector->self.by ? "by" : detector->where->len ? "where" : "event";
-    if (has_main || detector->self.function ||
-        !(detector->self.by || detector->where->len || detector->self.subject))
+    const char *key = detector->self.by                         ? "by"
+                      : as_detector(detector)->where            ? "where"
+                      : detector->self.flags & PAV_INSTANCE_FOR ? "for"
+                      : detector->self.subject                  ? "event"
+                                                                : NULL;
+    if (has_main || detector->self.function || !key)
         return true;
     instance_error(detector, key, error,
                    "the %s detector chooses its own events, and takes no `%s`",
@@ -300,16 +292,4 @@ bool entry_create(struct instance *instance, GError **error)
     if (instance_kind(instance) == PAV_ACTION)
         return finish_action(instance, error);
     return instance_kind(instance) == PAV_SOURCE || check_keys_apply(instance, error);
-}
-
-void entry_connect_actions(struct instance *detector)
-{
-    g_ptr_array_add(detector->action_names, NULL);
-    FOR_EACH (struct instance, action, detector->graph->actions)
-        if (action->takes_all_findings && !g_ptr_array_find(detector->actions, action, NULL))
-            g_ptr_array_add(detector->actions, action);
-    FOR_EACH (const struct instance, action, detector->actions) {
-        detector->needs_stacks |= action->needs_stacks;
-        detector->needs_history = MAX(detector->needs_history, action->needs_history);
-    }
 }

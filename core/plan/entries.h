@@ -1,7 +1,7 @@
 /* Makes instances: from a pipeline's entries, and for the plugins that it uses undeclared. */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 /* Instantiates an entry; `*made` stays NULL if it is not enabled. */
 bool entry_instantiate(struct graph *graph, struct entry *entry, struct instance **made,
@@ -11,5 +11,8 @@ struct instance *entry_imply(struct graph *graph, const struct plugin *plugin, c
                              const struct node *options, GError **error);
 /* Calls the plugin's `create`, and does what the core has to do around that. */
 bool entry_create(struct instance *instance, GError **error);
-/* Gives a detector the actions that take all findings, and learns what its actions need. */
-void entry_connect_actions(struct instance *detector);
+/* A name that no instance has: this one, unless it has to be `numbered`, or else NAME-N. */
+const char *entry_free_name(const struct graph *graph, const char *name, bool numbered);
+/* Copies the keys of `defaults` that `keys` lacks, as if they stood at `place`. */
+void entry_set_defaults(struct pool *pool, struct node *keys, const struct node *defaults,
+                        const char *place);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 /* Makes the instances for the calls that have none yet, nested ones included. */
 bool functions_instantiate(struct graph *graph, GError **error);

@@ -1,13 +1,14 @@
 #include "plan/planner.h"
 
-#include "instance.h"
+#include "graph/files.h"
+#include "graph/instance.h"
+#include "plan/actions.h"
 #include "plan/checks.h"
 #include "plan/entries.h"
-#include "plan/files.h"
 #include "plan/functions.h"
+#include "plan/offers.h"
 #include "plan/search.h"
 #include "plan/wiring.h"
-#include "run/target.h"
 
 static bool instantiate_all(struct graph *graph, uint32_t kind, GError **error)
 {
@@ -30,14 +31,14 @@ static bool create_all(const GPtrArray *instances, GError **error)
 static bool add_recording(struct graph *graph, const char *path, GError **error)
 {
     struct file *file = file_open(graph->pool, path, error);
-    const struct plugin *plugin = file ? file_recognise(graph->loader, file, error) : NULL;
+    const struct plugin *plugin = file ? file_recognise(graph, file, error) : NULL;
     if (!plugin)
         return false;
-    struct instance *reader = NULL;
-    FOR_EACH (struct instance, source, graph->sources)
-        if (source->plugin == plugin && (!reader || source->files->len == 0))
+    struct source *reader = NULL;
+    FOR_EACH (struct source, source, graph->sources)
+        if (source->instance.plugin == plugin && (!reader || source->files->len == 0))
             reader = source;
-    reader = reader ? reader : entry_imply(graph, plugin, plugin->name, NULL, error);
+    reader = reader ? reader : as_source(entry_imply(graph, plugin, plugin->name, NULL, error));
     if (reader)
         g_ptr_array_add(reader->files, file);
     return reader != NULL;
@@ -53,16 +54,23 @@ static bool add_sources(struct graph *graph, const GPtrArray *recordings, GError
 
     bool replays = graph->sources->len > 0 && (recordings->len > 0 || !graph->pipeline->target);
     GPtrArray *names = pool_list(graph->pool);
-    FOR_EACH (const struct instance, source, graph->sources) {
+    FOR_EACH (const struct source, source, graph->sources) {
         replays &= source->files->len > 0 || recordings->len > 0;
         FOR_EACH (const struct pav_file, file, source->files)
             g_ptr_array_add(names, (void *)file->name);
     }
     g_ptr_array_add(names, NULL);
     graph->run.recordings = (const char *const *)names->pdata;
+    if (graph->run.flags & PAV_RUN_RELOAD) {
+        target_resume(graph->target, &graph->run);
+        return true;
+    }
     if (!replays)
         graph->run.flags |= PAV_RUN_LIVE;
-    return target_plan(graph, error);
+    if (!target_plan(graph->target, graph->pipeline->target, !replays, error))
+        return false;
+    target_describe(graph->target, &graph->run);
+    return true;
 }
 
 static void collect_sources(struct instance *instance, GHashTable *sources)
@@ -77,8 +85,8 @@ static void collect_sources(struct instance *instance, GHashTable *sources)
  * consumer that needs it, since it makes each wait for the slowest. */
 static void plan_order(struct graph *graph)
 {
-    FOR_EACH (struct instance, source, graph->sources) {
-        source->ended = source->tentative;
+    FOR_EACH (struct source, source, graph->sources) {
+        source->instance.ended = source->instance.tentative;
         source->merged = !(graph->run.flags & PAV_RUN_LIVE) && source->files->len > 0;
     }
     FOR_EACH (const struct input, input, graph->inputs) {
@@ -86,7 +94,7 @@ static void plan_order(struct graph *graph)
             continue;
         g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
         collect_sources(input->owner, sources);
-        FOR_EACH (struct instance, source, graph->sources)
+        FOR_EACH (struct source, source, graph->sources)
             source->merged |=
                 g_hash_table_size(sources) > 1 && g_hash_table_contains(sources, source);
         FOR_EACH (const struct link, link, input->owner->providers)
@@ -94,11 +102,22 @@ static void plan_order(struct graph *graph)
     }
 }
 
+/* Its consumers come first, so that it knows all that they demand. */
+static bool prepare(struct instance *instance, GError **error)
+{
+    if (instance->prepared || instance->tentative)
+        return true;
+    instance->prepared = true;
+    FOR_EACH (const struct link, link, instance->consumers)
+        if (!prepare(link->consumer, error))
+            return false;
+    return instance_check(instance, instance_call(instance, prepare), error);
+}
+
 static bool prepare_all(const GPtrArray *instances, GError **error)
 {
     FOR_EACH (struct instance, instance, instances)
-        if (!instance->tentative &&
-            !instance_check(instance, instance_call(instance, prepare), error))
+        if (!prepare(instance, error))
             return false;
     return true;
 }
@@ -109,8 +128,8 @@ bool plan_run(struct graph *graph, const GPtrArray *recordings, bool check_only,
         !instantiate_all(graph, PAV_DETECTOR, error) || !add_sources(graph, recordings, error) ||
         !create_all(graph->actions, error))
         return false;
-    FOR_EACH (struct instance, detector, graph->detectors)
-        entry_connect_actions(detector);
+    FOR_EACH (struct detector, detector, graph->detectors)
+        actions_connect(detector);
     if (!create_all(graph->detectors, error) || !functions_instantiate(graph, error))
         return false;
 
@@ -119,12 +138,12 @@ bool plan_run(struct graph *graph, const GPtrArray *recordings, bool check_only,
     wiring_settle(graph);
     if (!create_all(graph->sources, error) || !search_providers(graph, error) ||
         !check_wiring(graph, check_only, error) || !prepare_all(graph->actions, error) ||
-        !prepare_all(graph->detectors, error))
+        !prepare_all(graph->detectors, error) || !check_bindings(graph, error))
         return false;
     wiring_finalise(graph);
     plan_order(graph);
     warn_of_idle_actions(graph);
-    return prepare_all(graph->sources, error);
+    return offer_queries(graph, error) && prepare_all(graph->sources, error);
 }
 
 bool plan_listing(struct graph *graph, const GPtrArray *recordings, const char *glob,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/arguments.h"
-#include "graph.h"
+#include "graph/graph.h"
 
 bool plan_run(struct graph *graph, const GPtrArray *recordings, bool check_only, GError **error);
 /* Goes only as far as having the events that match `glob` declared. */

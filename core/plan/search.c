@@ -1,8 +1,9 @@
 #include "plan/search.h"
 
-#include "instance.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/instance.h"
 #include "plan/entries.h"
+#include "plan/events.h"
 #include "plan/functions.h"
 #include "plan/wiring.h"
 
@@ -39,7 +40,7 @@ static int32_t ask_source(struct instance *source, struct input *input, GError *
 static bool is_offered(const struct plugin *plugin, const struct input *input)
 {
     FOR_EACH (const struct reading, reading, input->subject.readings)
-        if (matches_any(plugin->api.offers, reading->event))
+        if (loader_offers_event(input->owner->graph->loader, plugin, reading->event))
             return true;
     return false;
 }
@@ -116,8 +117,8 @@ static bool awaits_detector(struct input *input)
     FOR_EACH (const struct reading, reading, input->subject.readings) {
         struct instance *named =
             g_hash_table_lookup(input->owner->graph->instances_by_name, reading->event);
-        if (named && named != input->owner && instance_kind(named) == PAV_DETECTOR &&
-            !named->rule && named->inputs->len > 0) {
+        if (named != input->owner && as_detector(named) && !as_detector(named)->rule &&
+            named->inputs->len > 0) {
             FOR_EACH (const struct input, own, named->inputs)
                 if (!own->searched || own->expected)
                     return true;
@@ -138,7 +139,7 @@ static bool search_input(struct graph *graph, struct input *input, GError **erro
         int32_t status = source->tentative ? PAV_NO : ask_source(source, input, error);
         if (status == PAV_ERROR)
             return false;
-        if (status == PAV_OK && source->files->len == 0)
+        if (status == PAV_OK && as_source(source)->files->len == 0)
             break;
     }
     if ((graph->run.flags & PAV_RUN_LIVE) && !ask_undeclared_sources(graph, input, error))

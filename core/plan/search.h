@@ -1,7 +1,7 @@
 /* Finds a provider for each input by asking the plugins. */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 /* Asks the declared sources for each name, then the undeclared sources, then the detectors. */
 bool search_providers(struct graph *graph, GError **error);

@@ -1,50 +1,10 @@
 #include "plan/wiring.h"
 
-#include "instance.h"
-#include "message.h"
-
-enum { MAX_EVENTS = 65536, MAX_FIELDS = 16384 };
-
-static struct event *event_new(struct instance *provider, const struct pav_declaration *given)
-{
-    struct graph *graph = provider->graph;
-    struct pool *pool = graph->pool;
-    static const struct pav_filter every_row = {.size = sizeof every_row,
-                                                .reason = "there is no rule, so all are counted"};
-    struct pav_declaration declaration;
-    sized_copy(&declaration, sizeof declaration, given);
-    GPtrArray *fields = sized_list(pool, declaration.fields, sizeof(struct pav_field));
-    if (graph->events->len >= MAX_EVENTS || fields->len > MAX_FIELDS || !declaration.name) {
-        pav_fail(
-            &provider->self,
-            "an event needs a name, and the limits are %d types of event and %d fields in each",
-            MAX_EVENTS, MAX_FIELDS);
-        return NULL;
-    }
-    FOR_EACH (struct pav_field, field, fields) {
-        field->name = pool_text(pool, field->name ? field->name : "");
-        field->unit = pool_text(pool, field->unit);
-        field->help = pool_text(pool, field->help);
-    }
-    struct event *event = pool_new(pool, struct event, 1);
-    event->public = (struct pav_event){
-        .size = sizeof event->public,
-        .flags = declaration.flags,
-        .name = pool_text(pool, declaration.name),
-        .help = pool_text(pool, declaration.help),
-        .provider = provider->self.name,
-        .fields = (const struct pav_field *const *)fields->pdata,
-        .n_fields = fields->len,
-        .id = graph->events->len,
-    };
-    if (graph->census)
-        event->public.rows = &every_row;
-    event->provider = provider;
-    event->aliases = pool_texts(pool, declaration.aliases);
-    event->bindings = pool_list(pool);
-    g_ptr_array_add(graph->events, event);
-    return event;
-}
+#include "base/message.h"
+#include "graph/instance.h"
+#include "plan/binding.h"
+#include "plan/demand.h"
+#include "plan/events.h"
 
 const struct pav_event *host_declare(struct pav_instance *self,
                                      const struct pav_declaration *declaration)
@@ -62,14 +22,6 @@ const struct pav_event *host_declare(struct pav_instance *self,
     if (locks)
         g_mutex_unlock(&graph->lock);
     return event ? &event->public : NULL;
-}
-
-bool event_answers_to(const struct event *event, const char *pattern)
-{
-    for (const char *const *alias = event->aliases; alias && *alias; alias++)
-        if (pav_name_matches(pattern, *alias))
-            return true;
-    return pav_name_matches(pattern, event->public.name);
 }
 
 struct link *link_between(struct instance *provider, struct instance *consumer)
@@ -92,19 +44,28 @@ bool feeds(const struct instance *from, const struct instance *to)
     return from == to;
 }
 
+static bool was_accepted_before_reload(const struct binding *binding)
+{
+    for (const struct input *input = binding->input; (input = input->predecessor);)
+        FOR_EACH (const struct binding, earlier, input->bindings)
+            if (strcmp(earlier->view->name, binding->view->name) == 0)
+                return true;
+    return false;
+}
+
 /* Asks the consumer whether it takes the event. */
 static bool is_accepted(struct binding *binding)
 {
     struct instance *owner = binding->input->owner;
     if (owner->graph->planned && instance_kind(owner) == PAV_ACTION)
         return true;
-    int32_t status = instance_call(owner, bind, binding->input->number, &binding->event->public,
-                                   g_array_index(binding->columns, int32_t, 0));
+    int32_t status =
+        instance_call(owner, bind, binding->input->number, binding->view, binding->subject);
     if (owner->graph->planned)
         instance_supervise(owner, status);
     else if (status == PAV_ERROR)
         owner->retired = true;
-    return status == PAV_OK;
+    return status == PAV_OK || (status == PAV_NO && was_accepted_before_reload(binding));
 }
 
 /* In mid-stream, a later event of the name may still fit, but the user should hear of it now. */
@@ -128,6 +89,10 @@ static void try_reading(struct input *input, struct event *event, const struct r
         return;
     }
     input->reading = reading;
+    if (input->owner->graph->planned && input_problem(input) && !input->warned_of_problem) {
+        say(PAV_LOG_WARNING, "%s: so far, %s", input->owner->origin, input_problem(input));
+        input->warned_of_problem = true;
+    }
     g_ptr_array_add(input->bindings, binding);
     if (!is_accepted(binding)) {
         g_ptr_array_remove(input->bindings, binding);
@@ -137,7 +102,15 @@ static void try_reading(struct input *input, struct event *event, const struct r
         event->provider->tentative = false;
     g_ptr_array_add(event->bindings, binding);
     g_ptr_array_add(link_between(event->provider, input->owner)->bindings, binding);
-    demand_update(event);
+    binding->accepted = true;
+    demand_add(binding);
+}
+
+/* `func:twice<char*>` is a name if an event has it, and only otherwise a glob. */
+static bool has_namesake(const struct event *event, const char *name)
+{
+    return strcmp(event->public.name, name) != 0 &&
+           g_hash_table_contains(event->provider->graph->event_names, name);
 }
 
 static void try_event(struct input *input, struct event *event)
@@ -151,6 +124,8 @@ static void try_event(struct input *input, struct event *event)
             continue;
         if (!function && !event_answers_to(event, reading->event))
             continue;
+        if (!function && strpbrk(reading->event, "*?[") && has_namesake(event, reading->event))
+            return;
         if (feeds(input->owner, event->provider))
             input->hint = "its events would come back to it in a circle";
         else

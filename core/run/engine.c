@@ -1,38 +1,20 @@
 #include "run/engine.h"
 
-#include "instance.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/counters.h"
+#include "graph/instance.h"
+#include "output/output.h"
 #include "plan/checks.h"
-#include "plan/files.h"
-#include "run/counters.h"
 #include "run/queue.h"
-#include "run/signals.h"
+#include "run/sources.h"
 #include "run/stream.h"
 #include "run/summary.h"
-#include "run/target.h"
+#include "target/signals.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
-
-enum { LOOK_INTERVAL_MS = 50 };
-
-static bool has_live_target(const struct graph *graph)
-{
-    return graph->run.target != PAV_TARGET_NONE && (graph->run.flags & PAV_RUN_LIVE);
-}
-
-static void *run_source(void *pointer)
-{
-    struct instance *source = pointer;
-    struct graph *graph = source->graph;
-    instance_supervise(source, instance_call(source, run));
-    stream_end_source(source);
-    if (--graph->sources_running == 0 && !has_live_target(graph))
-        graph_stop(graph, NULL);
-    return NULL;
-}
 
 static bool start_all(const GPtrArray *instances, GError **error)
 {
@@ -45,13 +27,9 @@ static bool start_all(const GPtrArray *instances, GError **error)
 
 static void start_threads(struct graph *graph)
 {
-    FOR_EACH (struct instance, action, graph->actions)
+    FOR_EACH (struct action, action, graph->actions)
         queue_start(action);
-    FOR_EACH (const struct instance, source, graph->sources)
-        graph->sources_running += !source->tentative;
-    FOR_EACH (struct instance, source, graph->sources)
-        if (!source->tentative)
-            source->thread = g_thread_new(source->plugin->name, run_source, source);
+    sources_run(graph);
 }
 
 static void start_the_clock(struct graph *graph)
@@ -66,8 +44,11 @@ static bool start(struct graph *graph, GError **error)
     graph->planned = true;
     if (graph->run.flags & PAV_RUN_LIVE)
         start_the_clock(graph);
-    if (!target_start(graph, error) || !start_all(graph->actions, error) ||
-        !start_all(graph->detectors, error) || !start_all(graph->sources, error))
+    if (!target_start(graph->target, error))
+        return false;
+    target_describe(graph->target, &graph->run);
+    if (!start_all(graph->actions, error) || !start_all(graph->detectors, error) ||
+        !start_all(graph->sources, error))
         return false;
     /* A command has done nothing yet, so its times need not include the setting up. */
     if (graph->run.target == PAV_TARGET_COMMAND)
@@ -78,20 +59,25 @@ static bool start(struct graph *graph, GError **error)
 }
 
 /* Returns whether the target ended by itself. */
-static bool wait_for_the_end(struct graph *graph, int64_t duration)
+static bool wait_for_the_end(struct reloader *reloader)
 {
+    struct graph *graph = reloader->graph;
+    int64_t duration = reloader->arguments->duration;
     int64_t start_time = pav_now(), deadline = duration > 0 ? start_time + duration : INT64_MAX;
     struct pollfd waits[] = {{.fd = graph->run.stop_fd, .events = POLLIN},
                              {.fd = signals_open_child_events(), .events = POLLIN}};
     struct progress progress = {0};
     bool ended = false;
-    while (!graph->stopping && !(ended = target_has_ended(graph))) {
+    while (!graph->stopping && !(ended = target_has_ended(graph->target))) {
+        if (atomic_exchange(&graph->hung_up, false))
+            reload(reloader);
+        reloader_tidy(reloader);
         summary_show_progress(graph, &progress, pav_now() - start_time);
         int64_t left = deadline - pav_now();
         if (left <= 0)
             graph_stop(graph, "--duration is over");
         poll(waits, G_N_ELEMENTS(waits),
-             (int)MIN(MAX(left, 0) / PAV_MILLISECOND + 1, LOOK_INTERVAL_MS));
+             (int)MIN(MAX(left, 0) / PAV_MILLISECOND + 1, target_look_interval(graph->target)));
         struct signalfd_siginfo ignored;
         (void)!read(waits[1].fd, &ignored, sizeof ignored);
     }
@@ -100,24 +86,13 @@ static bool wait_for_the_end(struct graph *graph, int64_t duration)
     return ended;
 }
 
-static void finish_sources(struct graph *graph)
-{
-    graph_stop(graph, NULL);
-    FOR_EACH (struct instance, source, graph->sources)
-        if (source->thread)
-            g_thread_join(source->thread);
-    FOR_EACH (struct instance, source, graph->sources)
-        if (graph->began && !source->tentative)
-            instance_supervise(source, instance_call(source, finish));
-}
-
 static void finish_consumers(struct graph *graph)
 {
     if (graph->began)
         stream_finish(graph);
-    FOR_EACH (struct instance, action, graph->actions)
+    FOR_EACH (struct action, action, graph->actions)
         queue_close(action);
-    FOR_EACH (struct instance, action, graph->actions)
+    FOR_EACH (struct action, action, graph->actions)
         queue_join(action);
 }
 
@@ -128,15 +103,28 @@ static bool check_late_names(const struct graph *graph)
     FOR_EACH (const struct input, input, graph->inputs) {
         g_autoptr(GError) error = NULL;
         if (!check_input(input, &error)) {
-            say(input->problem ? PAV_LOG_ERROR : PAV_LOG_WARNING, "%s", error->message);
-            fine &= !input->problem;
+            say(input_problem(input) ? PAV_LOG_ERROR : PAV_LOG_WARNING, "%s", error->message);
+            fine &= !input_problem(input);
         }
     }
     return fine;
 }
 
-static int run(struct graph *graph, const struct arguments *arguments, FILE *stats)
+static void stop_on_signal(void *graph, const char *reason)
 {
+    graph_stop(graph, reason);
+}
+
+static void note_hang_up(void *graph)
+{
+    ((struct graph *)graph)->reopenings++;
+    ((struct graph *)graph)->hung_up = true;
+}
+
+static int run(struct reloader *reloader, int stats)
+{
+    struct graph *graph = reloader->graph;
+    const struct arguments *arguments = reloader->arguments;
     int64_t start_time = pav_now();
     g_autoptr(GError) error = NULL;
     graph->began = start(graph, &error);
@@ -146,21 +134,26 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
     } else if (has_live_target(graph) && graph->run.target != PAV_TARGET_COMMAND) {
         say(PAV_LOG_NOTE, "watching; Ctrl-C ends the run and leaves the target running");
     }
-    pthread_t watcher = signals_watch(graph);
-    bool ended_by_itself = graph->began && wait_for_the_end(graph, arguments->duration);
+    struct signal_listener listener = {stop_on_signal, note_hang_up, graph};
+    pthread_t watcher = signals_watch(&listener);
+    bool ended_by_itself = graph->began && wait_for_the_end(reloader);
 
-    /* Sources go first: some have to say goodbye to a target that still runs. */
-    finish_sources(graph);
+    /* Sources go first: some have to say goodbye to a target that still runs. But a wrapper leaves
+     * its results only as it ends. */
     struct command *command = &graph->target->command;
+    if (command->pid && command->wrapped && (!ended_by_itself || signals_interrupted()))
+        command_end(command);
+    sources_finish(graph);
     ended_by_itself &= !signals_interrupted(); /* Ctrl-C reaches the command too. */
     if (command->pid && !ended_by_itself)
         command_end(command);
     finish_consumers(graph);
+    reloader_finish(reloader);
     signals_unwatch(watcher);
 
     bool names_fine = !graph->began || check_late_names(graph);
     int command_status = ended_by_itself ? command->status : 0;
-    if (stats && !summary_write_stats(graph, stats)) {
+    if (stats >= 0 && !summary_write_stats(graph, stats)) {
         say(PAV_LOG_ERROR, "%s: cannot write it: %s", arguments->stats_path, g_strerror(errno));
         graph->failed = true;
     }
@@ -174,23 +167,30 @@ static int run(struct graph *graph, const struct arguments *arguments, FILE *sta
                                                                            : EXIT_FINE;
 }
 
-int engine_run(struct graph *graph, const struct arguments *arguments)
+/* Returns -1 after saying why. */
+static int open_stats(const char *path)
 {
-    const char *path = arguments->stats_path;
-    if (path && graph_reads_file(graph, path)) {
-        say(PAV_LOG_ERROR, "--stats: this run reads %s; write to another file", path);
-        return EXIT_MISTAKE;
-    }
+    g_autoptr(GError) error = NULL;
+    int fd = output_open(path, 0, &error);
+    if (fd < 0)
+        say(PAV_LOG_ERROR, "--stats: %s", error->message);
+    else if (fd != STDOUT_FILENO)
+        (void)!ftruncate(fd, 0); /* A pipe or a device has nothing to empty. */
+    return fd;
+}
+
+int engine_run(struct reloader *reloader)
+{
+    const struct graph *graph = reloader->graph;
+    const struct arguments *arguments = reloader->arguments;
     if (arguments->fail_on_findings && graph->detectors->len == 0)
         say(PAV_LOG_WARNING, "--fail checks nothing, as there is no rule or detector");
-    FILE *stats = !path ? NULL : pav_is_standard_output(path) ? stdout : fopen(path, "we");
-    if (path && !stats) {
-        say(PAV_LOG_ERROR, "--stats: cannot write %s: %s", path, g_strerror(errno));
-        return EXIT_FAILED;
-    }
     signals_block();
-    int status = run(graph, arguments, stats);
-    if (stats && stats != stdout)
-        fclose(stats);
+    int stats = arguments->stats_path ? open_stats(arguments->stats_path) : -1;
+    if (arguments->stats_path && stats < 0)
+        return EXIT_FAILED;
+    int status = run(reloader, stats);
+    if (stats > STDOUT_FILENO)
+        close(stats);
     return status;
 }

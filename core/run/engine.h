@@ -1,8 +1,7 @@
 /* Runs a planned graph from start to finish. */
 #pragma once
 
-#include "config/arguments.h"
-#include "graph.h"
+#include "run/reload.h"
 
 /* Returns the exit status. */
-int engine_run(struct graph *graph, const struct arguments *arguments);
+int engine_run(struct reloader *reloader);

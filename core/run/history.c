@@ -19,7 +19,7 @@ static struct ring *ring_of(const struct input *input, uint32_t group)
 
 static struct ring *add_ring(struct input *input, uint32_t group)
 {
-    struct pool *pool = input->owner->graph->pool;
+    struct pool *pool = &input->owner->buffers;
     if (!input->history) {
         input->history = pool_new(pool, struct history, 1);
         input->history->rings = pool_array(pool, sizeof(struct ring));

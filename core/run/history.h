@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 void history_add(struct input *input, uint32_t group, struct pav_point point);
 void history_forget(struct input *input, uint32_t group);

@@ -1,18 +1,20 @@
 #include "run/queue.h"
 
-#include "instance.h"
+#include "graph/counters.h"
+#include "graph/instance.h"
+#include "run/annotations.h"
 #include "run/row.h"
-#include "run/signals.h"
 
 enum {
     CAPACITY_IF_WAITING = 2 << 20,    /* Enough to keep both sides busy, and in cache. */
     CAPACITY_IF_DROPPING = 128 << 20, /* Enough to ride out a burst. */
     TICK_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND,
-    ITEMS_BETWEEN_RECKONINGS = 256,
+    ITEMS_PER_HAND_BACK = 256,
 };
 
 struct item {
-    enum { ITEM_ROW, ITEM_FINDING, ITEM_TABLE, ITEM_LOSS } type;
+    enum { ITEM_ROW, ITEM_FINDING, ITEM_TABLE, ITEM_LOSS, ITEM_SETTLE } type;
+    unsigned n_annotators; /* Those that get the finding before this action. */
     size_t weight;
     union {
         const struct pav_row *row;
@@ -25,10 +27,13 @@ struct queue {
     GThread *thread;
     bool waits;
     size_t capacity;
-    GArray *staged; /* Under the stream's lock, like the next. */
+    GArray *staged; /* Under the stream's lock, like the next two. */
     size_t staged_weight;
-    atomic_size_t weight; /* Of what has been handed over and not yet handled. */
+    GHashTable *dropped_alerts; /* Those that are still firing, by alert_id. */
+    atomic_size_t weight;       /* Of what has been handed over and not yet handled. */
     atomic_bool has_spent;
+    atomic_bool stalls_stream;
+    atomic_bool has_finished;
 
     GMutex lock;
     GCond changed;
@@ -39,7 +44,7 @@ struct queue {
     /* The action's own. */
     GArray *in_hand;
     gint64 next_tick;
-    unsigned hangups;
+    unsigned reopenings;
 };
 
 static void release(const struct item *item)
@@ -48,7 +53,7 @@ static void release(const struct item *item)
         row_unref(item->row);
     else if (item->type == ITEM_LOSS)
         g_free(item->loss);
-    else
+    else if (item->type != ITEM_SETTLE)
         result_unref(item->result);
 }
 
@@ -66,32 +71,77 @@ static void swap(GArray **a, GArray **b)
     *b = first;
 }
 
-static void handle(struct instance *action, const struct item *item)
-{
-    int32_t status = PAV_OK;
-    if (action->retired)
-        pav_count(&action->dropped, item->type == ITEM_ROW || item->type == ITEM_FINDING);
-    else if (item->type == ITEM_ROW)
-        status = instance_call(action, row, item->row);
-    else if (item->type == ITEM_FINDING)
-        status = instance_call(action, finding, &item->result->finding);
-    else if (item->type == ITEM_TABLE)
-        status = instance_call(action, table, &item->result->table);
-    else
-        instance_tell(action, lost, item->loss);
-    instance_supervise(action, status);
-}
+static void tick(struct action *action);
 
-static void tick(struct instance *action)
+/* An annotator that holds a finding may be waiting for the stream to go on, or be stuck. */
+static void wait_for_annotators(struct action *action, const struct item *item)
 {
     struct queue *queue = action->queue;
-    unsigned hangups = signals_hangups();
-    bool active = action->graph->began && !action->retired;
-    if (active && hangups != queue->hangups)
-        instance_supervise(action, instance_call(action, reopen));
-    if (active && !action->retired)
-        instance_supervise(action, instance_call(action, tick));
-    queue->hangups = hangups;
+    for (;; tick(action)) {
+        annotations_give_up(item->result, item->n_annotators, queue->stalls_stream);
+        if (annotations_wait(item->result, item->n_annotators, queue->next_tick))
+            break;
+    }
+    if (annotations_are_missing(item->result, item->n_annotators))
+        pav_count(host_counter(&action->instance.self, "omitted-annotations"), 1);
+}
+
+static int32_t give_finding(struct action *action, const struct result *result)
+{
+    if (result->kind == RESULT_RESOLVED)
+        return instance_call(&action->instance, resolved, &result->finding);
+    if (result->kind == RESULT_MEASUREMENT)
+        return instance_call(&action->instance, measurement, &result->finding);
+    return instance_call(&action->instance, finding, &result->finding);
+}
+
+static bool will_annotate(const struct action *action, const struct result *result)
+{
+    return action_annotates(action) && result->kind == RESULT_FINDING;
+}
+
+static void supervise(struct action *action, int32_t status)
+{
+    instance_supervise(&action->instance, status);
+    if (action->instance.retired)
+        annotator_release_all(action);
+}
+
+static void handle(struct action *action, const struct item *item)
+{
+    bool annotates = item->type == ITEM_FINDING && will_annotate(action, item->result);
+    if (item->n_annotators > 0)
+        wait_for_annotators(action, item);
+    if (annotates)
+        annotator_begin(action, item->result);
+    int32_t status = PAV_OK;
+    if (action->instance.retired)
+        pav_count(&action->dropped, item->type == ITEM_ROW || item->type == ITEM_FINDING);
+    else if (item->type == ITEM_ROW)
+        status = instance_call(&action->instance, row, item->row);
+    else if (item->type == ITEM_FINDING)
+        status = give_finding(action, item->result);
+    else if (item->type == ITEM_TABLE)
+        status = instance_call(&action->instance, table, &item->result->table);
+    else if (item->type == ITEM_SETTLE)
+        status = instance_call(&action->instance, settle);
+    else
+        instance_tell(&action->instance, lost, item->loss);
+    if (annotates)
+        annotator_end(action);
+    supervise(action, status);
+}
+
+static void tick(struct action *action)
+{
+    struct queue *queue = action->queue;
+    unsigned reopenings = action->instance.graph->reopenings;
+    bool active = action->instance.graph->began && !action->instance.retired;
+    if (active && reopenings != queue->reopenings)
+        supervise(action, instance_call(&action->instance, reopen));
+    if (active && !action->instance.retired)
+        supervise(action, instance_call(&action->instance, tick));
+    queue->reopenings = reopenings;
     queue->next_tick = g_get_monotonic_time() + TICK_INTERVAL;
 }
 
@@ -109,11 +159,11 @@ static void hand_back(struct queue *queue, const struct item *items, guint count
     g_cond_broadcast(&queue->changed);
 }
 
-static void handle_all(struct instance *action, GArray *items)
+static void handle_all(struct action *action, GArray *items)
 {
     for (guint done = 0, count; done < items->len; done += count) {
         const struct item *first = &g_array_index(items, struct item, done);
-        count = MIN(items->len - done, ITEMS_BETWEEN_RECKONINGS);
+        count = MIN(items->len - done, ITEMS_PER_HAND_BACK);
         for (guint i = 0; i < count; i++)
             handle(action, first + i);
         hand_back(action->queue, first, count);
@@ -124,15 +174,16 @@ static void handle_all(struct instance *action, GArray *items)
 }
 
 /* A run that never began has no result, and must not overwrite an earlier one's. */
-static void finish(struct instance *action)
+static void finish(struct action *action)
 {
-    if (action->graph->began)
-        instance_supervise(action, instance_call(action, finish));
+    if (action->instance.graph->began)
+        supervise(action, instance_call(&action->instance, finish));
+    annotator_release_all(action);
 }
 
 static void *work(void *pointer)
 {
-    struct instance *action = pointer;
+    struct action *action = pointer;
     struct queue *queue = action->queue;
     for (bool closed = false; !closed;) {
         g_mutex_lock(&queue->lock);
@@ -142,34 +193,40 @@ static void *work(void *pointer)
         closed = queue->closed;
         g_mutex_unlock(&queue->lock);
 
-        if (signals_hangups() != queue->hangups)
+        if (action->instance.graph->reopenings != queue->reopenings)
             tick(action);
         handle_all(action, queue->in_hand);
         if (queue->weight == 0)
             tick(action);
     }
     finish(action);
+    queue->has_finished = true;
     return NULL;
 }
 
-void queue_start(struct instance *action)
+void queue_start(struct action *action)
 {
-    if (action->plugin->api.flags & PAV_PLUGIN_IMMEDIATE)
+    if (action->instance.plugin->api.flags & PAV_PLUGIN_IMMEDIATE)
         return;
-    struct pool *pool = action->graph->pool;
+    struct pool *pool = &action->instance.buffers;
     struct queue *queue = action->queue = pool_new(pool, struct queue, 1);
-    queue->waits = action->waits || !(action->graph->run.flags & PAV_RUN_LIVE);
-    /* Live, even an action that waits should not hold up capture for a mere burst. */
-    queue->capacity =
-        action->graph->run.flags & PAV_RUN_LIVE ? CAPACITY_IF_DROPPING : CAPACITY_IF_WAITING;
+    queue->waits = action->waits || !(action->instance.graph->run.flags & PAV_RUN_LIVE);
+    /* Live, even an action that waits should not hold up capture for a mere burst. Behind an
+     * annotator, it needs room for all that comes while a finding is held. */
+    bool needs_room =
+        (action->instance.graph->run.flags & PAV_RUN_LIVE) || action->follows_annotator;
+    queue->capacity = needs_room ? CAPACITY_IF_DROPPING : CAPACITY_IF_WAITING;
+    queue->reopenings = action->instance.graph->reopenings;
     queue->staged = pool_array(pool, sizeof(struct item));
+    queue->dropped_alerts =
+        pool_adopt(pool, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
     queue->handed_over = pool_array(pool, sizeof(struct item));
     queue->in_hand = pool_array(pool, sizeof(struct item));
     queue->spent = pool_array(pool, sizeof(struct item));
-    queue->thread = g_thread_new(action->plugin->name, work, action);
+    queue->thread = g_thread_new(action->instance.plugin->name, work, action);
 }
 
-void queue_close(struct instance *action)
+void queue_close(struct action *action)
 {
     struct queue *queue = action->queue;
     if (!queue) {
@@ -183,7 +240,12 @@ void queue_close(struct instance *action)
     g_mutex_unlock(&queue->lock);
 }
 
-void queue_join(struct instance *action)
+bool queue_has_finished(const struct action *action)
+{
+    return !action->queue || action->queue->has_finished;
+}
+
+void queue_join(struct action *action)
 {
     if (action->queue) {
         g_thread_join(action->queue->thread);
@@ -204,7 +266,7 @@ static void hand_over(GArray *items, const struct item *item)
     }
 }
 
-void queue_wake(struct instance *action)
+void queue_wake(struct action *action)
 {
     struct queue *queue = action->queue;
     if (!queue || (queue->staged->len == 0 && !queue->has_spent))
@@ -223,7 +285,7 @@ void queue_wake(struct instance *action)
     release_all(queue->staged);
 }
 
-static void add(struct instance *action, struct item item)
+static void add(struct action *action, struct item item)
 {
     if (!action->queue) {
         handle(action, &item);
@@ -235,7 +297,7 @@ static void add(struct instance *action, struct item item)
 }
 
 /* Waits for room if the action is one that waits. Plain events leave a quarter for findings. */
-static bool has_room(struct instance *action, bool for_finding)
+static bool has_room(struct action *action, bool for_finding)
 {
     struct queue *queue = action->queue;
     if (!queue || queue->weight + queue->staged_weight <
@@ -245,20 +307,24 @@ static bool has_room(struct instance *action, bool for_finding)
         pav_count(&action->dropped, 1);
         return false;
     }
-    queue_wake(action);
+    /* It may be waiting for any of the annotators. */
+    FOR_EACH (struct action, other, action->instance.graph->actions)
+        queue_wake(other);
     g_mutex_lock(&queue->lock);
+    queue->stalls_stream = true;
     while (queue->weight > queue->capacity / 2)
         g_cond_wait(&queue->changed, &queue->lock);
+    queue->stalls_stream = false;
     g_mutex_unlock(&queue->lock);
     return true;
 }
 
-void queue_add_loss(struct instance *action, const struct pav_loss *loss)
+void queue_add_loss(struct action *action, const struct pav_loss *loss)
 {
     add(action, (struct item){.type = ITEM_LOSS, .loss = g_memdup2(loss, sizeof *loss)});
 }
 
-void queue_add_row(struct instance *action, const struct pav_row *row)
+void queue_add_row(struct action *action, const struct pav_row *row)
 {
     if (has_room(action, false)) {
         add(action, (struct item){.type = ITEM_ROW, .weight = row_weight(row), .row = row});
@@ -269,21 +335,63 @@ void queue_add_row(struct instance *action, const struct pav_row *row)
     row_unref(row);
 }
 
-void queue_add_finding(struct instance *action, struct result *finding)
+static void *alert_id(const struct result *result)
 {
-    if (!has_room(action, true)) {
+    return GSIZE_TO_POINTER(pav_keys_hash(&result->finding.key, 1) ^
+                            GPOINTER_TO_SIZE(result->detector));
+}
+
+/* A resolution shares the fate of its firing: so no alert is left firing for ever, and a key that
+ * flaps cannot grow a full queue. */
+static bool admits(struct action *action, const struct result *result)
+{
+    struct queue *queue = action->queue;
+    if (result->kind == RESULT_RESOLVED && queue && !queue->waits) {
+        bool was_dropped = g_hash_table_remove(queue->dropped_alerts, alert_id(result));
+        pav_count(&action->dropped, was_dropped);
+        return !was_dropped;
+    }
+    if (has_room(action, true))
+        return true;
+    if (result->kind == RESULT_FINDING && result->finding.state == PAV_STATE_FIRING &&
+        action->instance.plugin->api.resolved)
+        g_hash_table_add(action->queue->dropped_alerts, alert_id(result));
+    return false;
+}
+
+void queue_add_finding(struct action *action, struct result *finding)
+{
+    const struct pav_plugin *api = &action->instance.plugin->api;
+    if ((finding->kind == RESULT_RESOLVED && !api->resolved) ||
+        (finding->kind == RESULT_MEASUREMENT && !api->measurement))
+        return;
+    if (!admits(action, finding)) {
         queue_add_loss(action, &(struct pav_loss){.size = sizeof(struct pav_loss),
                                                   .time = finding->finding.time,
                                                   .findings = 1});
         return;
     }
     finding->references++;
-    add(action,
-        (struct item){.type = ITEM_FINDING, .weight = result_weight(finding), .result = finding});
+    action->unsettled = api->settle != NULL;
+    struct item item = {
+        .type = ITEM_FINDING, .n_annotators = annotations_expected(finding), .result = finding};
+    if (will_annotate(action, finding))
+        annotations_expect(finding, action);
+    item.weight = result_weight(finding);
+    add(action, item);
 }
 
-void queue_add_table(struct instance *action, struct result *table)
+void queue_add_table(struct action *action, struct result *table)
 {
     table->references++;
     add(action, (struct item){.type = ITEM_TABLE, .weight = result_weight(table), .result = table});
+}
+
+void queue_settle(struct action *action)
+{
+    if (!action->unsettled)
+        return;
+    action->unsettled = false;
+    add(action, (struct item){.type = ITEM_SETTLE});
+    queue_wake(action);
 }

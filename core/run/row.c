@@ -1,5 +1,7 @@
 #include "run/row.h"
 
+#include "query/expression.h"
+
 enum { FEW_FIELDS = 64 };
 
 /* One allocation: this, the values, and then their text. */
@@ -16,13 +18,16 @@ struct row {
 };
 
 static void read_values(const struct binding *binding, const struct pav_batch *batch, uint32_t row,
-                        struct pav_value *values)
+                        struct pool *scratch, struct pav_value *values)
 {
     const struct pav_event *event = &binding->event->public;
-    if (batch->expand) {
-        memset(values, 0, event->n_fields * sizeof *values);
+    memset(values, 0, binding->view->n_fields * sizeof *values);
+    /* These come first: asking for a stack may overwrite the text that `expand` gives. */
+    FOR_EACH (const struct pav_expression, computed, binding->computed)
+        values[event->n_fields + computed_index] =
+            expression_value(computed, &(struct row_context){batch, row, scratch});
+    if (batch->expand)
         batch->expand(batch->context, row, values);
-    }
     for (uint32_t i = 0; i < event->n_fields; i++) {
         if ((event->fields[i]->flags & PAV_FIELD_PRIVATE) && !binding->named[i])
             values[i] = pav_none();
@@ -31,23 +36,17 @@ static void read_values(const struct binding *binding, const struct pav_batch *b
     }
 }
 
-const struct pav_row *row_new(const struct binding *binding, const struct pav_batch *batch,
-                              uint32_t index)
+static struct row *row_of_values(const struct binding *binding, const struct pav_value *values,
+                                 int64_t time)
 {
-    const struct pav_event *event = &binding->event->public;
-    struct pav_value few[FEW_FIELDS];
-    g_autofree struct pav_value *many =
-        event->n_fields > FEW_FIELDS ? g_new(struct pav_value, event->n_fields) : NULL;
-    struct pav_value *values = many ? many : few;
-    read_values(binding, batch, index, values);
-
+    const struct pav_event *event = binding->view;
     size_t size = sizeof(struct row) + event->n_fields * sizeof *values;
     for (uint32_t i = 0; i < event->n_fields; i++)
         size += pav_is_string(&values[i]) ? (size_t)values[i].length + 1 : 0;
     struct row *row = g_malloc(size);
     *row = (struct row){.public = {.size = sizeof row->public,
                                    .input = binding->input->number,
-                                   .time = batch->times[index],
+                                   .time = time,
                                    .event = event,
                                    .values = row->values},
                         .references = 1,
@@ -62,10 +61,49 @@ const struct pav_row *row_new(const struct binding *binding, const struct pav_ba
             *text++ = '\0';
         }
     }
-    if (batch->stack && input_has_stacks(binding->input))
+    return row;
+}
+
+const struct pav_row *row_without_stack(const struct binding *binding,
+                                        const struct pav_batch *batch, uint32_t index)
+{
+    uint32_t n_fields = binding->view->n_fields;
+    struct pool scratch = {0};
+    struct pav_value few[FEW_FIELDS];
+    g_autofree struct pav_value *many =
+        n_fields > FEW_FIELDS ? g_new(struct pav_value, n_fields) : NULL;
+    struct pav_value *values = many ? many : few;
+    read_values(binding, batch, index, &scratch, values);
+    struct row *row = row_of_values(binding, values, batch->times[index]);
+    pool_clear(&scratch);
+    return &row->public;
+}
+
+/* NULL if the row is a detector's. */
+static struct source *source_of(const struct row *row)
+{
+    return as_source(row->binding->event->provider);
+}
+
+const struct pav_row *row_new(const struct binding *binding, const struct pav_batch *batch,
+                              uint32_t index)
+{
+    struct row *row = (struct row *)row_without_stack(binding, batch, index);
+    if (batch->stack && binding_has_stacks(binding))
         row->stack = batch->stack(batch->context, index);
+    if (row->stack && source_of(row))
+        source_of(row)->n_stacks++;
     row->weight += row->stack ? row->stack->weight : 0;
     return &row->public;
+}
+
+const struct pav_row *row_of_keys(const struct binding *binding, const struct pav_value *keys,
+                                  int64_t time)
+{
+    g_autofree struct pav_value *values = g_new0(struct pav_value, binding->view->n_fields + 1);
+    for (uint32_t i = 0; i < binding->n_keys; i++)
+        values[binding->keys[i]] = keys[i];
+    return &row_of_values(binding, values, time)->public;
 }
 
 const struct binding *row_binding(const struct pav_row *row)
@@ -91,6 +129,8 @@ void row_unref(const struct pav_row *public)
         return;
     if (row->stack)
         row->stack->release(row->stack);
+    if (row->stack && source_of(row))
+        source_of(row)->n_stacks--;
     g_free(row);
 }
 

@@ -1,5 +1,7 @@
 #include "run/select.h"
 
+#include "query/expression.h"
+
 #include <math.h>
 
 /* An event's part of the current batch. */
@@ -12,14 +14,15 @@ struct occurrences {
 
 enum { BINDINGS_WORTH_A_RANGE = 3 };
 
-static struct selection *start_event(struct instance *provider, uint32_t id, GPtrArray *events)
+static struct selection *rows_of_event(struct instance *provider, uint32_t id, GPtrArray *events)
 {
-    struct graph *graph = provider->graph;
-    struct event *event = id < graph->events->len ? graph->events->pdata[id] : NULL;
+    struct event *event = graph_event(provider->graph, id);
     if (!event || event->provider != provider)
         return NULL;
+    if (select_occurs(event))
+        return &event->occurrences->all;
     if (!event->occurrences)
-        event->occurrences = pool_new(graph->pool, struct occurrences, 1);
+        event->occurrences = pool_new(&provider->buffers, struct occurrences, 1);
     event->occurrences->ranged_field = -1;
     g_ptr_array_add(events, event);
     return &event->occurrences->all;
@@ -50,19 +53,30 @@ static uint32_t add_rows_like(struct selection *selection, const uint32_t *ids, 
 bool select_begin(struct instance *provider, const struct pav_batch *batch, uint32_t from,
                   uint32_t to, GPtrArray *events)
 {
-    const GPtrArray *known = provider->graph->events;
+    const uint32_t *ids = batch->ids;
+    enum { N_RECENT = 64 };
+    struct {
+        uint32_t id;
+        struct selection *all;
+    } recent[N_RECENT];
+    uint64_t in_use = 0;
     for (uint32_t row = from; row < to;) {
-        uint32_t id = batch->ids[row];
-        const struct event *event = id < known->len ? known->pdata[id] : NULL;
-        struct selection *all = event && event->provider == provider && select_occurs(event)
-                                    ? &event->occurrences->all
-                                    : start_event(provider, id, events);
+        uint32_t id = ids[row], slot = id % N_RECENT;
+        if (G_UNLIKELY(!(in_use >> slot & 1) || recent[slot].id != id)) {
+            recent[slot].id = id;
+            recent[slot].all = rows_of_event(provider, id, events);
+            in_use |= UINT64_C(1) << slot;
+        }
+        struct selection *all = recent[slot].all;
         if (!all)
             return false;
-        row = add_rows_like(all, batch->ids, row, to);
+        if (row + 1 < to && ids[row + 1] == id)
+            row = add_rows_like(all, ids, row, to);
+        else
+            all->rows[all->count++] = row++;
     }
     FOR_EACH (struct event, event, events)
-        event->seen += event->occurrences->all.count;
+        event->seen += count_as_seen(batch, event->occurrences->all.count);
     return true;
 }
 
@@ -94,29 +108,34 @@ static bool holds_above(uint32_t op)
     return op == PAV_GREATER || op == PAV_GREATER_EQUAL || op == PAV_NOT_EQUAL;
 }
 
-static bool range_excludes(struct occurrences *occurrences, const struct pav_value *column,
-                           const struct pav_test *test)
+static bool range_excludes(struct occurrences *occurrences, const struct pav_batch *batch,
+                           const struct pav_expression *test)
 {
-    if (occurrences->ranged_field != test->field) {
+    if (!expression_is_simple_test(test) || !pav_is_number(&test->right->constant))
+        return false;
+    if (occurrences->ranged_field != test->left->field) {
+        const struct pav_value *column = batch->columns[test->left->field];
         double lowest = INFINITY, highest = -INFINITY;
         for (uint32_t i = 0; i < occurrences->all.count; i++) {
             double number = approximate(&column[occurrences->all.rows[i]]);
             lowest = number < lowest ? number : lowest;
             highest = number > highest ? number : highest;
         }
-        occurrences->ranged_field = test->field;
+        occurrences->ranged_field = test->left->field;
         occurrences->lowest = lowest;
         occurrences->highest = highest;
     }
-    double bound = approximate(&test->value);
+    double bound = approximate(&test->right->constant);
     return (occurrences->highest < bound && !holds_below(test->op)) ||
            (occurrences->lowest > bound && !holds_above(test->op));
 }
 
-static void keep_passing(const struct pav_value *column, const struct pav_test *test,
+static void keep_passing(const struct pav_batch *batch, const struct pav_expression *test,
                          const struct selection *from, struct selection *to)
 {
-    double bound = approximate(&test->value);
+    const struct pav_value *column = batch->columns[test->left->field];
+    const struct pav_value *constant = &test->right->constant;
+    double bound = approximate(constant);
     bool below = holds_below(test->op), above = holds_above(test->op);
     uint32_t count = from->count, kept = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -125,53 +144,79 @@ static void keep_passing(const struct pav_value *column, const struct pav_test *
         to->rows[kept] = row;
         kept += number < bound   ? below
                 : number > bound ? above
-                                 : pav_value_test(&column[row], test->op, &test->value);
+                                 : pav_value_test(&column[row], test->op, constant);
     }
     to->count = kept;
 }
 
-static void keep_numbers(const struct pav_value *column, const struct selection *from,
-                         struct selection *to)
+/* `to` may be `from`. The last test comes first, as it tends to be the most selective. */
+static void keep_holding(const struct pav_expression *condition, struct row_context context,
+                         const struct selection *from, struct selection *to)
 {
-    uint32_t count = from->count, kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint16_t row = from->rows[i];
-        to->rows[kept] = row;
-        kept += pav_is_number(&column[row]);
+    if (condition->kind == PAV_EXPRESSION_AND) {
+        keep_holding(condition->right, context, from, to);
+        keep_holding(condition->left, context, to, to);
+    } else if (expression_is_simple_test(condition)) {
+        keep_passing(context.batch, condition, from, to);
+    } else {
+        uint32_t count = from->count, kept = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            context.row = to->rows[kept] = from->rows[i];
+            kept += expression_holds(condition, &context);
+        }
+        to->count = kept;
     }
-    to->count = kept;
 }
 
-void select_rows(const struct binding *binding, const struct pav_batch *batch, guint n_tests,
-                 struct selection *selection)
+static void keep_numbers(const struct binding *binding, struct row_context context,
+                         const struct selection *from, struct selection *to)
+{
+    const struct pav_expression *subject = binding->columns->pdata[0];
+    const struct pav_value *column =
+        subject->kind == PAV_EXPRESSION_FIELD ? context.batch->columns[subject->field] : NULL;
+    uint32_t count = from->count, kept = 0, texts = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        context.row = to->rows[kept] = from->rows[i];
+        uint32_t kind =
+            column ? column[context.row].kind : expression_value(subject, &context).kind;
+        kept += pav_is_number(&(struct pav_value){kind});
+        texts += kind == PAV_TEXT;
+    }
+    to->count = kept;
+    binding->input->n_numbers += kept;
+    binding->input->n_texts += texts;
+}
+
+void select_rows(const struct binding *binding, const struct pav_batch *batch, bool with_limit,
+                 struct pool *scratch, struct selection *selection)
 {
     struct occurrences *occurrences = binding->event->occurrences;
-    const struct pav_test *tests = (const struct pav_test *)binding->tests->data;
-    if (n_tests > 0 && binding->event->bindings->len >= BINDINGS_WORTH_A_RANGE &&
-        pav_is_number(&tests[n_tests - 1].value) &&
-        range_excludes(occurrences, batch->columns[tests[n_tests - 1].field],
-                       &tests[n_tests - 1])) {
+    struct row_context context = {.batch = batch, .scratch = scratch};
+    const struct pav_expression *conditions[] = {with_limit ? binding->limit : NULL,
+                                                 binding->where};
+    const struct pav_expression *first = conditions[0] ? conditions[0] : conditions[1];
+    if (first && binding->event->bindings->len >= BINDINGS_WORTH_A_RANGE &&
+        range_excludes(occurrences, batch, first)) {
         selection->count = 0;
         return;
     }
     const struct selection *candidates = &occurrences->all;
-    for (guint i = n_tests; i-- > 0; candidates = selection)
-        keep_passing(batch->columns[tests[i].field], &tests[i], candidates, selection);
-    int32_t subject = g_array_index(binding->columns, int32_t, 0);
-    if ((binding->input->flags & PAV_INPUT_NUMERIC) && subject >= 0) {
-        keep_numbers(batch->columns[subject], candidates, selection);
-    } else if (n_tests == 0) {
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
+        if (conditions[i]) {
+            keep_holding(conditions[i], context, candidates, selection);
+            candidates = selection;
+        }
+    }
+    if (binding->is_whole) {
+        binding->input->n_partial += candidates->count;
+        keep_holding(binding->is_whole, context, candidates, selection);
+        binding->input->n_partial -= selection->count;
+        candidates = selection;
+    }
+    if ((binding->input->flags & PAV_INPUT_NUMERIC) && binding->subject >= 0) {
+        keep_numbers(binding, context, candidates, selection);
+    } else if (candidates != selection) {
         selection->count = candidates->count;
         memcpy(selection->rows, candidates->rows, candidates->count * sizeof *selection->rows);
     }
-}
-
-bool select_is_required(const struct binding *binding, const struct pav_batch *batch, uint32_t row)
-{
-    for (guint i = binding->n_where; i < binding->tests->len; i++) {
-        const struct pav_test *test = &g_array_index(binding->tests, struct pav_test, i);
-        if (!pav_value_test(&batch->columns[test->field][row], test->op, &test->value))
-            return false;
-    }
-    return true;
 }

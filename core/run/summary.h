@@ -1,9 +1,7 @@
 /* The counters, for people and as --stats. */
 #pragma once
 
-#include "graph.h"
-
-#include <stdio.h>
+#include "graph/graph.h"
 
 /* As of the last look. */
 struct progress {
@@ -15,4 +13,4 @@ struct progress {
 void summary_show_progress(const struct graph *graph, struct progress *progress, int64_t elapsed);
 void summary_print(const struct graph *graph, int64_t elapsed, int command_status);
 /* Sets errno if it fails. */
-bool summary_write_stats(const struct graph *graph, FILE *file);
+bool summary_write_stats(const struct graph *graph, int fd);

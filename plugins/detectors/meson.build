@@ -1,9 +1,13 @@
 # One folder for each plugin.
 subdir('threshold')
 subdir('iid-change')
+subdir('diff')
+subdir('unusual')
 subdir('iid-spike')
 subdir('window')
+subdir('window-join')
 subdir('latency')
+subdir('gc')
 subdir('io-merge')
 subdir('io-syscalls')
 subdir('relational')

@@ -151,15 +151,15 @@ const char *pav_literal_parse(const char *text, const struct pav_field *field, u
 }
 
 /* The largest of `names` that leaves at least 1 before the point. */
-static void format_scaled(double number, const char *const *names, char *buffer)
+static void format_scaled(double number, const char *const *names, const char *suffix, char *buffer)
 {
     const struct unit *best = find_unit(*names);
     for (; *names; names++)
         if (fabs(number) >= (double)find_unit(*names)->factor)
             best = find_unit(*names);
     double scaled = number / (double)best->factor;
-    snprintf(buffer, PAV_NUMBER_TEXT, fabs(scaled) < 1000 ? "%.4g %s" : "%.0f %s", scaled,
-             best->name);
+    snprintf(buffer, PAV_NUMBER_TEXT, fabs(scaled) < 1000 ? "%.4g %s%s" : "%.0f %s%s", scaled,
+             best->name, suffix);
 }
 
 const char *pav_number_format(const struct pav_value *value, const char *unit,
@@ -175,9 +175,9 @@ const char *pav_number_format(const struct pav_value *value, const char *unit,
     else if (value->kind == PAV_BOOL)
         snprintf(buffer, PAV_NUMBER_TEXT, "%s", value->as.i ? "true" : "false");
     else if (strcmp(unit, "ns") == 0)
-        format_scaled(pav_to_double(value), durations, buffer);
-    else if (strcmp(unit, "B") == 0)
-        format_scaled(pav_to_double(value), sizes, buffer);
+        format_scaled(pav_to_double(value), durations, "", buffer);
+    else if (strcmp(unit, "B") == 0 || strcmp(unit, "B/s") == 0)
+        format_scaled(pav_to_double(value), sizes, unit + 1, buffer);
     else if (value->kind == PAV_INT)
         snprintf(buffer, PAV_NUMBER_TEXT, "%" PRId64 "%s%s", value->as.i, space, unit);
     else if (value->kind == PAV_UINT)

@@ -24,6 +24,7 @@ struct stack_share {
 
 struct pav_writer {
     struct pav_instance *self;
+    uint64_t flags;
     uint32_t n_rows;
     int64_t times[PAV_BATCH_ROWS];
     uint32_t ids[PAV_BATCH_ROWS];
@@ -143,6 +144,11 @@ void pav_writer_free(struct pav_writer *writer)
     free(writer);
 }
 
+void pav_writer_set_flags(struct pav_writer *writer, uint64_t flags)
+{
+    writer->flags = flags;
+}
+
 int32_t pav_writer_flush(struct pav_writer *writer)
 {
     if (writer->n_rows == 0)
@@ -155,6 +161,7 @@ int32_t pav_writer_flush(struct pav_writer *writer)
         .columns = (const struct pav_value *const *)writer->columns,
         .context = writer,
         .stack = share_stack,
+        .flags = writer->flags,
     };
     int32_t status = writer->self->host->emit(writer->self, &batch);
     clear_rows(writer);

@@ -11,6 +11,7 @@
 
 enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 
+static const char WIDEST_STATUS[] = "255";
 static const char USAGE[] =
     "Usage: pavcore-span MESSAGE [KEY=VALUE...] -- COMMAND...\n\n"
     "Runs the command, and exits as it does. If " PAV_SPANS_VARIABLE
@@ -82,6 +83,22 @@ static char **read_arguments(char **argv, const char **texts, size_t *count)
     return *argv && strcmp(*argv, "--") == 0 && argv[1] ? argv + 1 : NULL;
 }
 
+/* A span cannot grow, so it starts with room for an exit status in its last extra. */
+static void set_exit_status(struct pav_span *span, size_t count, int status)
+{
+    if (!span || span->n_texts != count)
+        return;
+    if (status == 0) {
+        span->n_texts -= 2;
+        return;
+    }
+    char *text = span->texts;
+    for (size_t i = 1; i < count; i++)
+        text += strlen(text) + 1;
+    uint8_t code = WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    snprintf(text, sizeof WIDEST_STATUS, "%u", code);
+}
+
 /* Without a step it leaves by _exit, since an empty dump would replace a good one. */
 int main(int argc, char **argv)
 {
@@ -89,7 +106,7 @@ int main(int argc, char **argv)
         fputs(USAGE, stdout);
         _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
     }
-    const char **texts = calloc(2 * (size_t)argc + 1, sizeof *texts);
+    const char **texts = calloc(2 * (size_t)argc + 5, sizeof *texts);
     size_t count = 0;
     char **command = texts && argc > 0 ? read_arguments(argv + 1, texts, &count) : NULL;
     if (!command) {
@@ -101,10 +118,20 @@ int main(int argc, char **argv)
         _exit(cannot_run(command[0], errno));
     }
     pav_spans_join_siblings();
+    char pid[sizeof "-2147483648"];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    /* A pid means something only to a pavcore that watches the run. */
+    if (getenv("PAVCORE_SPANS_PIDS")) {
+        texts[count++] = "pavcore_pid";
+        texts[count++] = pid;
+    }
+    texts[count++] = "exit_status";
+    texts[count++] = WIDEST_STATUS;
     struct pav_span *span = pav_span_open_(texts, count);
     free(texts);
     int status = run(command);
     pav_span_end(span);
+    set_exit_status(span, count, status);
     if (WIFSIGNALED(status)) {
         pav_spans_finish();
         die_of(WTERMSIG(status));

@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,13 +84,31 @@ static bool started_with(pid_t pid, const char *setting)
     return found;
 }
 
+/* Whether it is known to write no dump of its own. */
+static bool is_launcher(pid_t pid)
+{
+    static const char *const names[] = {"sh",    "bash",  "dash",   "zsh",  "make",
+                                        "ninja", "xargs", "find",   "sudo", "timeout",
+                                        "time",  "flock", "busybox"};
+    char link[PATH_SIZE], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    const char *name = readlink(link, path, sizeof path - 1) > 0 ? strrchr(path, '/') : NULL;
+    bool found = false;
+    for (size_t i = 0; name && i < sizeof names / sizeof *names; i++)
+        found |= strcmp(name + 1, names[i]) == 0;
+    return found;
+}
+
 struct pav_span_run pav_span_find_run(const char *setting, bool siblings)
 {
     struct ancestor self = look_up(getpid()), top = self;
-    for (int i = 0; i < MOST_GENERATIONS && started_with(top.parent, setting); i++)
+    bool has_rival = false;
+    for (int i = 0; i < MOST_GENERATIONS && started_with(top.parent, setting); i++) {
         top = look_up(top.parent);
+        has_rival |= !is_launcher(top.pid);
+    }
     uint32_t above = siblings ? look_up(top.parent).tag : top.tag;
     /* A shell runs its last command in its own place, so the top may be this very process. */
-    return top.pid == self.pid ? (struct pav_span_run){above, top.tag}
-                               : (struct pav_span_run){top.tag, above};
+    return top.pid == self.pid ? (struct pav_span_run){above, top.tag, has_rival}
+                               : (struct pav_span_run){top.tag, above, has_rival};
 }

@@ -89,6 +89,7 @@ pid_t pav_span_spawning_thread(pid_t ancestor);
 struct pav_span_run {
     uint32_t tag;       /* For a new dump. */
     uint32_t other_tag; /* One that an earlier step of the run may have chosen. */
+    bool has_rival;     /* A program above this one may write the dump in its own way. */
 };
 /* With `siblings`, the parent counts as such a script even if it set the variable as it ran. */
 struct pav_span_run pav_span_find_run(const char *setting, bool siblings);

@@ -283,6 +283,11 @@ static int dump_outermost(void)
         session.earlier = read_earlier_steps();
     session.dumped = true;
     int result = pav_span_write(session.path, &session.clock, session.earlier, session.imports);
+    /* If the rival overwrites the dump, this tells a reader what is missing. */
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s.steps", session.path);
+    if (result == 0 && session.run.has_rival)
+        result = pav_span_write(copy, &session.clock, session.earlier, session.imports);
     pav_span_unlock_file(lock_path, fd);
     return result;
 }

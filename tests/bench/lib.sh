@@ -21,6 +21,20 @@ calc() {
     awk "BEGIN { x = $1; printf(x >= 1000 ? \"%.0f\" : \"%.3g\", x) }"
 }
 
+# quarter_median QUARTER COLUMN: the median of that part of samples.txt.
+quarter_median() {
+    local count
+    count=$(wc -l <samples.txt)
+    head -n $((count * $1 / 4)) samples.txt | tail -n $((count / 4)) | cut -d ' ' -f "$2" |
+        sort -g | sed -n "$((count / 8 + 1))p"
+}
+
+# quantile FRACTION FILE: of its numbers. A shared machine runs at changing speeds, so small costs are
+# found from the best tenth of many short turns.
+quantile() {
+    sort -g "$2" | awk -v at="$1" '{ all[NR] = $1 } END { print all[int(at * (NR - 1)) + 1] }'
+}
+
 # row WHAT PAVCORE PEER RATIO TARGET: a line of the table in docs/performance.md.
 row() {
     printf '| %s | %s | %s | %s | %s |\n' "$@"

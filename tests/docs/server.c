@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sdt.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #define PROBED __attribute__((noinline, used))
 
-enum { N_REQUESTS = 60, SLOW_REQUEST = 50, BIG = 4 << 20, MS = 1000 };
+enum { N_REQUESTS = 400, SLOW_REQUEST = 390, BIG = 4 << 20, MS = 1000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *volatile kept;
@@ -23,6 +24,18 @@ PROBED static int open_table(const char *name)
 PROBED static int parse_header(int number)
 {
     return header_version + SLOW_REQUEST - 1 - number;
+}
+
+struct request {
+    long size;
+    struct peer {
+        const char *host;
+    } * peer;
+};
+
+PROBED static void serve(const struct request *request)
+{
+    kept = (char *)request->peer->host;
 }
 
 static void read_slowly(void)
@@ -47,7 +60,10 @@ PROBED static void handle_request(int number, int log)
         pthread_t other;
         pthread_mutex_lock(&lock);
         pthread_create(&other, NULL, contend, NULL);
+        DTRACE_PROBE1(postgresql, query__start, "select 1");
         read_slowly();
+        DTRACE_PROBE1(postgresql, query__done, "select 1");
+        serve(&(struct request){BIG, &(struct peer){"db"}});
         pthread_mutex_unlock(&lock);
         pthread_join(other, NULL);
         kept = malloc(BIG);
@@ -68,6 +84,8 @@ int main(int argc, char **argv)
     int log = open("/dev/null", O_WRONLY);
     for (int number = 0; number < N_REQUESTS; number++)
         handle_request(number, log);
+    fputs(getenv("PATH") ? "done\n" : "done, with no PATH\n", stderr);
+    fsync(log);
     usleep(120 * MS);
     return system("true");
 }

@@ -9,6 +9,8 @@ static const struct pav_option options[] = {
                .help = "Points to print"),
     PAV_OPTION(.name = "gate", .type = PAV_OPTION_TEXT,
                .help = "Do nothing until this file exists"),
+    PAV_OPTION(.name = "token", .type = PAV_OPTION_TEXT, .flags = PAV_OPTION_SECRET,
+               .help = "Unused"),
     {0},
 };
 
@@ -30,8 +32,16 @@ static int32_t take_finding(struct pav_instance *self, const struct pav_finding 
 {
     wait_for_gate(self);
     pav_count(self->host->counter(self, "findings"), 1);
+    if (finding->state == PAV_STATE_FIRING)
+        pav_count(self->host->counter(self, "firing"), 1);
     for (uint64_t i = 0; i < finding->n_history; i++)
         printf("%g%c", finding->history[i].value, i + 1 < finding->n_history ? ' ' : '\n');
+    return PAV_OK;
+}
+
+static int32_t take_resolution(struct pav_instance *self, const struct pav_finding *finding)
+{
+    pav_count(self->host->counter(self, "resolved"), 1);
     return PAV_OK;
 }
 
@@ -60,6 +70,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .finding = take_finding,
         .row = take_row,
         .lost = lost,
+        .resolved = take_resolution,
     };
     return &plugin;
 }

@@ -132,6 +132,8 @@ static const char *findings_with_batch(int batch)
                      "--set", "numbers.count=3000", "--set", format("numbers.batch=%d", batch));
     JsonObject *last = finding_at(outcome, count_findings(outcome) - 1);
     g_assert_cmpint(int_at(last, "fields", "n"), ==, 2500);
+    for (guint i = 0; i < count_findings(outcome); i++)
+        json_object_remove_member(finding_at(outcome, i), "unix_time");
     g_autoptr(JsonNode) node = json_node_init_array(json_node_alloc(), outcome->findings);
     return keep(json_to_string(node, FALSE));
 }
@@ -159,6 +161,43 @@ static void test_stuck_action_holds_up_nothing(void)
     g_assert_cmpint(int_at(counters, "missed") + int_at(counters, "rows"), ==, ROWS);
     g_assert_cmpint(int_at(counters, "findings"), ==, 1);
     assert_contains(outcome->err, "could not keep up");
+}
+
+/* The first alert lasts until the queue is full, and the second flaps until it is. */
+static void test_overflow_leaves_no_alert_firing(void)
+{
+    write_file("p.yaml", "sources: [{plugin: numbers, count: 400000, step: 1us}]\n"
+                         "actions: [{plugin: observer, gate: open}]\n"
+                         "rules:\n"
+                         "- 'numbers < 399990 for 0s : observer'\n"
+                         "- 'numbers.parity == even for 0s : observer'\n"
+                         "- 'numbers == 399999 : alert'\n");
+    /* Not through the harness, whose audit file would hold them all. */
+    struct process *process = start_program(
+        ARGS(build_path("pavcore"), TEST_PLUGINS, "-c", "p.yaml", "--stats", "stats.json"));
+    wait_for_text(process->out_path, "399999");
+    write_file("open", "");
+    wait_for_exit(process);
+    JsonObject *stats = json_node_get_object(parse_json(read_file("stats.json")));
+    JsonObject *counters =
+        json_node_get_object(member_at(stats, ARGS("actions", "observer", "counters")));
+    g_assert_cmpint(int_at(counters, "missed"), >, 0);
+    g_assert_cmpint(int_at(counters, "resolved"), ==, int_at(counters, "firing"));
+}
+
+static void test_stuck_annotator_holds_up_nothing(void)
+{
+    struct process *process =
+        start_core("-r", "numbers >= 97 : annotator(gate=open, limit=50ms), alert", "--set",
+                   "numbers.step=0s");
+    wait_for_text(process->out_path, "99");
+    write_file("open", "");
+    const struct outcome *outcome = wait_for_exit(process);
+    assert_status(outcome, 0);
+    assert_lacks(outcome->out, "came later");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "97 98 99");
+    g_assert_cmpint(int_at(outcome->stats, "actions", "alert", "counters", "omitted-annotations"),
+                    ==, 3);
 }
 
 static void test_many_keys_are_bounded(void)
@@ -205,6 +244,8 @@ int main(int argc, char **argv)
     add_test("/engine/history", test_history);
     add_test("/engine/batch-size-never-changes-findings", test_batch_size_never_changes_findings);
     add_test("/engine/stuck-action-holds-up-nothing", test_stuck_action_holds_up_nothing);
+    add_test("/engine/overflow-leaves-no-alert-firing", test_overflow_leaves_no_alert_firing);
+    add_test("/engine/stuck-annotator-holds-up-nothing", test_stuck_annotator_holds_up_nothing);
     add_test("/engine/many-keys-are-bounded", test_many_keys_are_bounded);
     add_test("/engine/closed-output-loses-no-audit", test_closed_output_loses_no_audit);
     add_test("/engine/failed-output-spares-the-command", test_failed_output_spares_the_command);

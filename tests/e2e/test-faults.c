@@ -194,9 +194,9 @@ static void test_filter_changes_no_finding(void)
             const char *test = random_test(random);
             rules = format("%s- " WRITE ".%s where %s\n", rules, test, random_test(random));
         }
-        /* The kernel cannot test `tid`, so that rule takes the filter away. */
+        /* A filter cannot test `tid`, nor BPF that glob, so the rule wants every event. */
         g_assert_cmpstr(findings_of(rules, ""), ==,
-                        findings_of(rules, "- " WRITE " where tid == 0\n"));
+                        findings_of(rules, "- " WRITE " where tid == 0 or comm ~ \"*no*body\"\n"));
     }
 }
 

@@ -65,7 +65,7 @@ static void test_mistakes(void)
         {"detectors:\n- plugin: threshold\n  event: numbers\n  actions: [alrt]",
          "p.yaml:4: threshold: unknown action"},
         {"actions:\n- plugin: observer\n  events: [nothing]", "p.yaml:3: observer: unknown event"},
-        {"target: {pid: 1, name: x}\nrules: [numbers]", "one of the keys"},
+        {"target: {pid: 1, command: x}\nrules: [numbers]", "one of the keys"},
         {"target: {comand: x}", "did you mean \"command\"?"},
         {"rules: []\n---\nrules: []", "second document"},
         {"- numbers > 1", "--rules"},
@@ -174,7 +174,7 @@ static void test_limits(void)
     assert_contains(run_pipeline(bomb->str)->err, "counting those that aliases repeat");
     assert_contains(run_pipeline(keep(g_strnfill(1 << 20, '[')))->err, "levels deep");
     assert_contains(run_core("-c", "/dev/zero")->err, "it is over 4 MiB");
-    assert_contains(run_core("-r", keep(g_strnfill(5000, 'a')))->err, "longer than 4096");
+    assert_contains(run_core("-r", keep(g_strnfill(70000, 'a')))->err, "longer than 65536");
 }
 
 static void test_pasted_text(void)

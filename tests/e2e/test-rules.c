@@ -60,7 +60,6 @@ static void test_mistakes(void)
         {"numbers isAnomaly alert", "belongs with the actions"},
         {"numbers isAnomly threshold", "did you mean \"isAnomaly\"?"},
         {"numbers > 1 were n = 1", "did you mean \"where\"?"},
-        {"numbers > 1 where n = 1 or n = 2", "there is no `or`"},
         {"numbers > 1 and n = 2", "further tests start with `where`"},
         {"numbers.size > 1:alert", "a space after the colon"},
         {"numbers.size > 1ms", "not a duration"},
@@ -78,7 +77,7 @@ static void test_mistakes(void)
         {"numbers.parity = \"even", "not closed"},
         {"numbers.parity = \u201ceven\u201d", "curly quote"},
         {"nosuch(numbers, 1s) > 1", "unknown function \"nosuch\""},
-        {"a(b(c(d(e(f(g(h(i(j))))))))) > 1", "nested more than"},
+        {"a(b(c(d(e(f(g(h(i(j(k(l(m(n(o(p(q(r))))))))))))))))) > 1", "nested more than"},
         {"", "start with an event"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

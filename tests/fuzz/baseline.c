@@ -1,7 +1,7 @@
 #include "targets.h"
 
-#include "detectors/relational/baseline.h"
-#include "detectors/relational/diagnosis.h"
+#include "detectors/relational/calls/baseline.h"
+#include "detectors/relational/calls/diagnosis.h"
 
 /* Stands in for the run that the baseline is compared with. */
 static struct baseline *load_bad_run(struct routines *routines)
@@ -28,4 +28,5 @@ void fuzz_baseline(const char *path)
     baseline_free(good);
     baseline_free(bad);
     routines_clear(&routines);
+    fuzz_count_baseline(path);
 }

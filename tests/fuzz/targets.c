@@ -2,11 +2,12 @@
  * through also meets the code behind it. */
 #include "targets.h"
 
-#include "message.h"
-#include "paths.h"
+#include "base/message.h"
+#include "base/paths.h"
+#include "host.h"
 #include "plan/planner.h"
 #include "run/engine.h"
-#include "run/signals.h"
+#include "target/signals.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -17,7 +18,8 @@
 #define AUDIT "--audit", "/dev/null"
 #define EVERY_EVENT "-i", "input", "-r", "* : stack", AUDIT
 /* None of these writes a file, runs a command or opens a socket, whatever its options are. */
-#define HARMLESS "table threshold window latency iid-spike iid-change alert stack stop"
+#define HARMLESS                                                                                   \
+    "table threshold window window-join latency unusual iid-spike iid-change alert stack stop top"
 
 /* Stands for the input itself. The word "input" is a file that holds it. */
 static const char TEXT[] = "";
@@ -33,7 +35,9 @@ static const char METRICS[] =
     "- {<<: *number, name: regex, regex: '(?<key>\\w+): (?<value>.+)', tags: key}\n"
     "rules: [number, csv, table, regex]\n";
 
-static const struct target {
+static const char CAUSE[] = "detectors: [{plugin: relational, engine: counts}]\n";
+
+static const struct fuzz_target {
     const char *name;
     const char *plugins; /* No others are loaded. */
     const char *const *arguments;
@@ -50,14 +54,21 @@ static const struct target {
     {"etl", "etl threshold stack json", WORDS(EVERY_EVENT)},
     {"libiotrace", "libiotrace io-merge threshold stack json",
      WORDS(EVERY_EVENT, "-c", "small-io", "--set", "libiotrace.buffer-size=32KiB")},
+    {"callgrind", "callgrind relational threshold alert stack json",
+     WORDS(EVERY_EVENT, "-i", CORPUS "/callgrind/small.out", "-c", "./cause.yaml")},
+    {"hotspot", .parse = fuzz_hotspot},
+    {"dotnet-unwind", .parse = fuzz_dotnet_unwind},
     {"receiver", .parse = fuzz_receiver},
     {"spans", "spans threshold stack json", WORDS(EVERY_EVENT)},
     {"span-merge", .parse = fuzz_span_merge},
+    {"interpreters", .parse = fuzz_interpreters},
+    {"usdt", .parse = fuzz_usdt},
+    {"debug-info", .parse = fuzz_debug_info},
     {"baselines", .parse = fuzz_baseline},
     {"metrics", "exec threshold alert json", WORDS("-c", "./metrics.yaml", AUDIT)},
 };
 
-static const struct target *target;
+static const struct fuzz_target *target;
 
 static void write_bytes(const char *path, const void *bytes, size_t size)
 {
@@ -86,13 +97,16 @@ static void run_command_line(struct pool *pool, const char *plugins, char **argv
     struct loader *loader = loader_new(pool, arguments.plugin_folders, NULL);
     g_assert(loader);
     keep_only(loader, plugins);
-    struct graph *graph = graph_new(pool, arguments.pipeline, loader);
+    struct graph *graph = graph_new(pool, arguments.pipeline, loader, &host, target_new(pool));
+    struct reloader reloader;
+    reloader_init(&reloader, pool, graph, &arguments);
     bool only_checks = arguments.task == TASK_CHECK;
     if (plan_run(graph, arguments.recordings, only_checks, error) && !only_checks) {
-        engine_run(graph, &arguments);
+        engine_run(&reloader);
         signals_restore();
     }
     graph_destroy(graph);
+    reloader_clear(&reloader);
 }
 
 static void run_target(const uint8_t *data, size_t size)
@@ -126,6 +140,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     write_bytes("events.csv", EVENTS, strlen(EVENTS));
     write_bytes("metrics.yaml", METRICS, strlen(METRICS));
+    write_bytes("cause.yaml", CAUSE, strlen(CAUSE));
     for (target = targets; target < targets + G_N_ELEMENTS(targets); target++)
         if (g_strcmp0(target->name, g_getenv("FUZZ_TARGET")) == 0)
             return 0;

@@ -12,7 +12,9 @@ static void test_replay(void)
         target, CORPUS, target));
     assert_status(outcome, 0);
     /* A command line that has gone stale would be refused before it reached the parser. */
-    if (!g_strv_contains(ARGS("baselines", "pipelines", "receiver", "span-merge"), target))
+    if (!g_strv_contains(ARGS("baselines", "debug-info", "dotnet-unwind", "hotspot", "interpreters",
+                              "pipelines", "receiver", "span-merge", "usdt"),
+                         target))
         assert_contains(read_file("log"), " seen, ");
 }
 

@@ -2,12 +2,15 @@
  */
 #include "browser.h"
 
+#include "firefox.h"
+
 #include <glib-unix.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 struct browser {
+    struct firefox *firefox; /* If set, it takes the place of Chromium. */
     GPid pid;
     FILE *commands;
     FILE *replies;
@@ -110,22 +113,50 @@ struct browser *browser_open(const char *path)
     return browser;
 }
 
+struct browser *browser_open_in_firefox(const char *path)
+{
+    const char *program = need_program("firefox-esr");
+    if (!program)
+        return NULL;
+    struct browser *browser = g_new0(struct browser, 1);
+    g_test_queue_free(browser);
+    browser->firefox = firefox_start(program);
+    browser_load(browser, path);
+    return browser;
+}
+
+void browser_resize(struct browser *browser, int width)
+{
+    call(browser, "Emulation.setDeviceMetricsOverride",
+         format("\"width\":%d,\"height\":900,\"deviceScaleFactor\":1,\"mobile\":false", width));
+    browser_eval(browser, "new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))");
+}
+
 void browser_load(struct browser *browser, const char *path)
 {
     /* A new query each time, or a change of fragment alone would not load anything. */
     g_auto(GStrv) parts = g_strsplit(path, "#", 2);
+    browser->last_id++;
     const char *url = format("file://%s?%d#%s", keep(g_canonicalize_filename(parts[0], NULL)),
                              browser->last_id, parts[1] ? parts[1] : "");
     const char *ready = format("complete?%d", browser->last_id);
     g_assert_true(g_file_test(parts[0], G_FILE_TEST_EXISTS));
-    call(browser, "Page.navigate", format("\"url\":%s", quote(url)));
-    while (!g_str_equal(browser_eval(browser, "document.readyState + location.search"), ready))
-        g_usleep(10 * G_TIME_SPAN_MILLISECOND);
+    if (browser->firefox)
+        firefox_call(browser->firefox, "WebDriver:Navigate", format("\"url\":%s", quote(url)));
+    else
+        call(browser, "Page.navigate", format("\"url\":%s", quote(url)));
+    /* Firefox has no answer if the old page goes while it is being asked. */
+    WAIT_WHILE (g_strcmp0(browser_eval(browser, "document.readyState + location.search"), ready))
+        continue;
 }
 
 const char *browser_eval(struct browser *browser, const char *expression)
 {
     const char *script = format("(async () => String(await (%s)))()", expression);
+    if (browser->firefox)
+        return firefox_call(
+            browser->firefox, "WebDriver:ExecuteScript",
+            format("\"script\":%s,\"args\":[]", quote(format("return %s", script))));
     JsonObject *reply = call(browser, "Runtime.evaluate",
                              format("\"expression\":%s,\"awaitPromise\":true", quote(script)));
     if (json_object_has_member(reply, "exceptionDetails"))
@@ -157,9 +188,24 @@ static void use_mouse(struct browser *browser, const char *action, const char *p
          format("\"type\":\"%s\",\"button\":\"left\",\"clickCount\":1,%s", action, point));
 }
 
+static void act_in_firefox(struct browser *browser, const char *device, const char *actions)
+{
+    firefox_call(browser->firefox, "WebDriver:PerformActions",
+                 format("\"actions\":[{\"type\":\"%s\",\"id\":\"%s\",\"actions\":[%s]}]", device,
+                        device, actions));
+}
+
 void browser_drag(struct browser *browser, const char *selector, double from, double to)
 {
     const char *end = point_on(browser, selector, to);
+    if (browser->firefox) {
+        act_in_firefox(
+            browser, "pointer",
+            format("{\"type\":\"pointerMove\",%s},{\"type\":\"pointerDown\",\"button\":0},"
+                   "{\"type\":\"pointerMove\",%s},{\"type\":\"pointerUp\",\"button\":0}",
+                   point_on(browser, selector, from), end));
+        return;
+    }
     use_mouse(browser, "mousePressed", point_on(browser, selector, from));
     use_mouse(browser, "mouseMoved", end);
     use_mouse(browser, "mouseReleased", end);
@@ -172,16 +218,16 @@ void browser_click(struct browser *browser, const char *selector)
 
 void browser_press(struct browser *browser, const char *key)
 {
+    if (browser->firefox) {
+        const char *value = g_str_equal(key, "Enter") ? "\"\\uE006\"" : quote(key);
+        act_in_firefox(
+            browser, "key",
+            format("{\"type\":\"keyDown\",\"value\":%s},{\"type\":\"keyUp\",\"value\":%s}", value,
+                   value));
+        return;
+    }
     const char *text = g_str_equal(key, "Enter") ? "\r" : strlen(key) == 1 ? key : "";
     const char *members = format("\"key\":%s,\"text\":%s", quote(key), quote(text));
     call(browser, "Input.dispatchKeyEvent", format("\"type\":\"keyDown\",%s", members));
     call(browser, "Input.dispatchKeyEvent", format("\"type\":\"keyUp\",%s", members));
-}
-
-void browser_screenshot(struct browser *browser, const char *path)
-{
-    JsonObject *reply = call(browser, "Page.captureScreenshot", "\"captureBeyondViewport\":true");
-    gsize size = 0;
-    g_autofree guchar *image = g_base64_decode(text_at(reply, "data"), &size);
-    g_assert_true(g_file_set_contents(path, (const char *)image, (gssize)size, NULL));
 }

@@ -8,6 +8,11 @@ struct browser;
 
 /* `path` may end in a #fragment. Skips the test, and returns NULL, if there is no Chromium. */
 struct browser *browser_open(const char *path);
+/* Likewise in Firefox, where a script that throws shows only by what the page lacks. The only key
+ * with a name is "Enter", and there is no browser_resize. */
+struct browser *browser_open_in_firefox(const char *path);
+/* Sets the width of the page in pixels, and waits until it has been drawn. */
+void browser_resize(struct browser *browser, int width);
 /* Loads a page afresh. */
 void browser_load(struct browser *browser, const char *path);
 
@@ -23,6 +28,3 @@ void browser_click(struct browser *browser, const char *selector);
 void browser_drag(struct browser *browser, const char *selector, double from, double to);
 /* Presses a key, such as "a", "Enter" or "ArrowDown", on the element that has the focus. */
 void browser_press(struct browser *browser, const char *key);
-
-/* Saves the whole page as a PNG file. */
-void browser_screenshot(struct browser *browser, const char *path);

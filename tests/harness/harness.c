@@ -102,13 +102,32 @@ const char *need_program(const char *name)
     return path;
 }
 
+const char *const *runtime_folders(const char *glob)
+{
+    const char *names =
+        run_shell(format("ls -dv '%s'/pavcore/runtimes/%s/installed | xargs -r dirname",
+                         g_get_user_cache_dir(), glob))
+            ->out;
+    char **folders = g_strsplit(g_strchomp((char *)format("%s", names)), "\n", 0);
+    g_test_queue_destroy((GDestroyNotify)g_strfreev, folders);
+    if (!*folders)
+        g_test_skip_printf("needs %s; run scripts/install-runtimes", glob);
+    return (const char *const *)folders;
+}
+
 const char *need_shared(const char *relative)
 {
     const char *folder = g_getenv("PAVCORE_SHARED");
-    const char *path = format("%s/%s", folder ? folder : source_path("../shared"), relative);
+    if (!folder)
+        folder = source_path("../shared");
+    const char *path = format("%s/%s", folder, relative);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return path;
-    g_test_skip_printf("needs %s", path);
+    /* .ci/run knows these words. */
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        g_test_skip_printf("needs the folder of outside files, %s", folder);
+    else
+        g_test_skip_printf("needs %s", path);
     return NULL;
 }
 

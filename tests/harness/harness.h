@@ -24,6 +24,9 @@ const char *read_file(const char *path);
 /* Each skips the test with a reason, and returns false or NULL, if the machine lacks the thing. */
 bool need_root(void);
 const char *need_program(const char *name);
+/* The folders from scripts/install-runtimes whose names match a glob such as "java-*", in order and
+ * ending with NULL. It skips the test if there are none. */
+const char *const *runtime_folders(const char *glob);
 /* A file under the `shared` folder beside the checkout, or under $PAVCORE_SHARED. */
 const char *need_shared(const char *relative);
 
@@ -51,8 +54,13 @@ struct process *start_program(const char *const *argv);
 struct process *start_pavcore_with(const char *const *arguments);
 /* Closes its input and waits. The test fails if a sanitiser reported anything. */
 const struct outcome *wait_for_exit(struct process *process);
-/* Waits until the file holds `text`; the test fails after a minute. */
+/* Waits until the file holds `text`; the test fails after three minutes. */
 void wait_for_text(const char *path, const char *text);
+
+/* A loop that pauses after each round, and fails the test if it goes on for minutes. */
+#define WAIT_WHILE(condition)                                                                      \
+    for (gint64 began = g_get_monotonic_time(); (condition); pause_or_fail(began, #condition))
+void pause_or_fail(gint64 began, const char *condition);
 
 #define start_pavcore(...) start_pavcore_with(ARGS(__VA_ARGS__))
 #define run_pavcore(...) wait_for_exit(start_pavcore(__VA_ARGS__))
@@ -61,6 +69,11 @@ void wait_for_text(const char *path, const char *text);
 const struct outcome *run_shell(const char *command);
 /* Likewise, with a few hundred megabytes of memory and a minute of CPU time for each process. */
 const struct outcome *run_capped(const char *command);
+/* Starts a shell command that root runs as a user without any rights. */
+#define RUN_AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
+
+/* Skips the test, and returns false, if the run said that the kernel gives no user frames. */
+bool need_user_frames(const struct outcome *outcome);
 
 JsonNode *parse_json(const char *text);
 guint count_findings(const struct outcome *outcome);
@@ -81,5 +94,6 @@ const char *each_finding(const struct outcome *outcome, const char *const *keys)
 #define assert_lacks(text, part) check_text(G_STRLOC, text, part, false)
 /* Shows the program's standard error if the status is another. */
 #define assert_status(outcome, expected) check_status(G_STRLOC, outcome, expected)
+#define assert_shell(command) assert_status(run_shell(command), 0)
 void check_text(const char *place, const char *text, const char *part, bool present);
 void check_status(const char *place, const struct outcome *outcome, int expected);

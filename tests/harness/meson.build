@@ -4,6 +4,7 @@ harness = declare_dependency(
   link_with: static_library(
     'harness',
     'browser.c',
+    'firefox.c',
     'harness.c',
     'outcome.c',
     c_args: [

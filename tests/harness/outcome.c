@@ -2,9 +2,15 @@
 #include "harness.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Enough for a guest in emulation. */
+#define PATIENCE (3 * G_TIME_SPAN_MINUTE)
+#define EXIT_PATIENCE_MS (10 * 60 * 1000)
 
 /* A test that fails aborts, and must not leave its programs running. */
 static void die_with_the_test(void *unused)
@@ -109,6 +115,12 @@ const struct outcome *wait_for_exit(struct process *process)
 {
     if (process->input >= 0)
         close(process->input);
+    struct pollfd exit = {.fd = pidfd_open(process->pid, 0), .events = POLLIN};
+    if (poll(&exit, 1, EXIT_PATIENCE_MS) == 0) {
+        kill(process->pid, SIGKILL);
+        g_error("a program has not ended in time:\n%s", read_file(process->err_path));
+    }
+    close(exit.fd);
     int status = 0;
     g_assert_cmpint(waitpid(process->pid, &status, 0), ==, process->pid);
 
@@ -126,9 +138,16 @@ const struct outcome *wait_for_exit(struct process *process)
     return outcome;
 }
 
+void pause_or_fail(gint64 began, const char *condition)
+{
+    if (g_get_monotonic_time() - began > PATIENCE)
+        g_error("after minutes, this still holds: %s", condition);
+    g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+}
+
 void wait_for_text(const char *path, const char *text)
 {
-    gint64 deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+    gint64 deadline = g_get_monotonic_time() + PATIENCE;
     for (;;) {
         g_autofree char *contents = NULL;
         if (g_file_get_contents(path, &contents, NULL, NULL) && strstr(contents, text))
@@ -137,6 +156,14 @@ void wait_for_text(const char *path, const char *text)
             assert_contains(contents, text);
         g_usleep(10 * G_TIME_SPAN_MILLISECOND);
     }
+}
+
+bool need_user_frames(const struct outcome *outcome)
+{
+    bool has_none = strstr(outcome->err, "stacks have no user frames");
+    if (has_none)
+        g_test_skip("needs a kernel whose tracefs has user stacks");
+    return !has_none;
 }
 
 guint count_findings(const struct outcome *outcome)

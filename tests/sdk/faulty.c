@@ -2,6 +2,7 @@
 #include <pavcore/helpers.h>
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static bool has(const char *fault)
@@ -54,6 +55,8 @@ static int32_t consume(struct pav_instance *self, const struct pav_batch *batch)
     struct pav_finding finding = {.size = has("no-size") ? 0 : sizeof finding};
     if (has("crash"))
         abort();
+    if (has("past-end"))
+        return *(volatile char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
     if (has("exit"))
         _exit(9);
     if (has("leak"))

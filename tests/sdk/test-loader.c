@@ -6,14 +6,9 @@
 #define FAULTY build_path("tests/sdk/faulty.so")
 #define use_faulty() run_core("--plugin-dir", "mine", "-r", "numbers isAnomaly faulty : observer")
 
-static void shell(const char *command)
-{
-    assert_status(run_shell(command), 0);
-}
-
 static void install_faulty(const char *fault)
 {
-    shell(format("install -D -m 755 %s mine/faulty.so", FAULTY));
+    assert_shell(format("install -D -m 755 %s mine/faulty.so", FAULTY));
     g_setenv("FAULT", fault, TRUE);
 }
 
@@ -42,9 +37,9 @@ static void test_refusals(void)
         install_faulty(cases[i][0]);
         check_refusal(cases[i][1]);
     }
-    shell("echo 'int other;' | cc -shared -fPIC -x c - -o mine/faulty.so");
+    assert_shell("echo 'int other;' | cc -shared -fPIC -x c - -o mine/faulty.so");
     check_refusal("does not export the symbol pav_plugin_entry");
-    shell(
+    assert_shell(
         "cp mine/faulty.so libgone.so && echo 'int x;' | "
         "cc -shared -fPIC -x c - -Wl,--no-as-needed -L. -lgone -o mine/faulty.so && rm libgone.so");
     check_refusal("libgone.so: cannot open shared object file");
@@ -53,11 +48,11 @@ static void test_refusals(void)
 static void test_permissions(void)
 {
     install_faulty("");
-    shell("chmod o+w mine/faulty.so");
+    assert_shell("chmod o+w mine/faulty.so");
     check_refusal("faulty.so is writable by anyone");
-    shell("chmod o-w mine/faulty.so && chmod o+w mine");
+    assert_shell("chmod o-w mine/faulty.so && chmod o+w mine");
     check_refusal("mine is writable by anyone");
-    shell("chmod +t mine");
+    assert_shell("chmod +t mine");
     g_assert_cmpuint(count_findings(use_faulty()), ==, 100);
 }
 
@@ -73,14 +68,14 @@ static void test_search_path(void)
 static void test_duplicate_names(void)
 {
     install_faulty("");
-    shell("cp -r mine theirs");
+    assert_shell("cp -r mine theirs");
     const struct outcome *outcome = run_core("--plugin-dir", "mine", "--plugin-dir", "theirs", "-r",
                                              "numbers isAnomaly faulty");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "duplicate name");
     assert_contains(outcome->err, "theirs/faulty.so");
 
-    shell("cp mine/faulty.so mine/threshold.so");
+    assert_shell("cp mine/faulty.so mine/threshold.so");
     outcome = run_core("--plugin-dir", "mine", "-r", "numbers > 98");
     g_assert_cmpuint(count_findings(outcome), ==, 1);
     assert_contains(outcome->err, "duplicate of the bundled");
@@ -92,6 +87,15 @@ static void test_crash_names_the_plugin(void)
     const struct outcome *outcome = use_faulty();
     assert_status(outcome, 128 + SIGABRT);
     assert_contains(outcome->err, "the plugin faulty (");
+}
+
+static void test_truncated_file_is_named_as_the_cause(void)
+{
+    install_faulty("past-end");
+    const char *run = format("ASAN_OPTIONS=handle_sigbus=0 pavcore --plugin-dir mine "
+                             "--plugin-dir %s -r 'numbers isAnomaly faulty'",
+                             build_path("tests/e2e"));
+    assert_contains(run_shell(run)->err, "crashed with SIGBUS: a file was cut short");
 }
 
 static void test_findings_are_completed_from_their_row(void)
@@ -139,12 +143,18 @@ static void test_functions(void)
 
 static void test_absent_plugin_names_its_package(void)
 {
-    shell(format("mkdir plugins && cp %s . && cp %s plugins", build_path("pavcore"),
-                 build_path("plugins/catalog")));
+    assert_shell(format("mkdir plugins && cp %s . && cp %s plugins", build_path("pavcore"),
+                        build_path("plugins/catalog")));
     const struct outcome *outcome =
         run_program("./pavcore", "-c", write_file("p.yaml", "actions: [influx]"));
     assert_status(outcome, 2);
     assert_contains(outcome->err, "install the package pavcore-influx");
+
+    outcome = run_program("./pavcore", "--list-plugins");
+    assert_status(outcome, 0);
+    assert_contains(strstr(outcome->out, "actions:"),
+                    "influx       Not installed; it is in the package pavcore-influx\n");
+    g_assert_cmpstr(outcome->err, ==, "");
 }
 
 static void test_checker_names_each_breach(void)
@@ -175,17 +185,6 @@ static void test_checker_names_each_breach(void)
     assert_status(run_program(build_path("pavcore"), "--test-plugin", FAULTY), 0);
 }
 
-static void test_bundled_plugins_keep_the_contract(void)
-{
-    static const char *const names[] = {"threshold", "window", "iid-spike", "iid-change", "alert",
-                                        "stack",     "chart",  "json",      "stop"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        assert_contains(
-            run_shell(format("pavcore --test-plugin %s/%s.so", build_path("plugins"), names[i]))
-                ->out,
-            "keeps the contract");
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -194,6 +193,8 @@ int main(int argc, char **argv)
     add_test("/loader/search-path", test_search_path);
     add_test("/loader/duplicate-names", test_duplicate_names);
     add_test("/loader/crash-names-the-plugin", test_crash_names_the_plugin);
+    add_test("/loader/truncated-file-is-named-as-the-cause",
+             test_truncated_file_is_named_as_the_cause);
     add_test("/loader/findings-are-completed-from-their-row",
              test_findings_are_completed_from_their_row);
     add_test("/loader/a-detector-cannot-publish-private-fields",
@@ -201,6 +202,5 @@ int main(int argc, char **argv)
     add_test("/loader/functions", test_functions);
     add_test("/loader/absent-plugin-names-its-package", test_absent_plugin_names_its_package);
     add_test("/loader/checker-names-each-breach", test_checker_names_each_breach);
-    add_test("/loader/bundled-plugins-keep-the-contract", test_bundled_plugins_keep_the_contract);
     return g_test_run();
 }

@@ -1,9 +1,10 @@
 /* The SDK as a third party meets it, and the promise that its ABI holds.
- * v1/ has the header as it was first released: never edit it. */
+ * v1/ and v1.1/ have what those releases promised: never edit them. */
 #include "../e2e/core.h"
 
 #define CURRENT source_path("sdk/include")
 #define FROZEN source_path("tests/sdk/v1")
+#define FROZEN_1_1 source_path("tests/sdk/v1.1")
 
 /* Installs into the scratch folder, and returns the shell commands that select that copy. */
 static const char *install(void)
@@ -36,11 +37,13 @@ static void test_template_builds_outside_the_tree(void)
                          "build -Db_lundef=false >&2; ninja -C build >&2;"
                          "for plugin in build/*.so; do pavcore --test-plugin $plugin; done;"
                          "cp build/*.so \"$(pkg-config --variable=plugindir pavcore)\";"
+                         "pavcore -r 'backtrace : stack';"
                          "pavcore -r 'sawtooth isAnomaly jump(step=3) : tally'",
                          install()));
     assert_status(outcome, 0);
     assert_contains(outcome->out, "this source keeps the contract");
     assert_contains(outcome->err, "tally: tallied 2");
+    assert_contains(outcome->out, "backtrace.so!emit_backtrace");
     g_assert_cmpstr(run_shell("wc -l mine/*.c | awk '$1 >= 100 && $2 != \"total\"'")->out, ==, "");
 }
 
@@ -78,38 +81,55 @@ static void test_c_plugins_of_the_first_release_load(void)
 {
     assert_status(
         run_shell(format("for name in sawtooth jump tally; do cc -D_GNU_SOURCE -shared -fPIC -I %s "
-                         "-I %s %s/$name.c %s/*.c -lm -o $name.so || exit; done",
-                         FROZEN, CURRENT, source_path("sdk/template"), source_path("sdk/helpers"))),
+                         "-I %s %s/$name.c %s -lm -o $name.so || exit; done",
+                         FROZEN, CURRENT, source_path("sdk/template"),
+                         build_path("sdk/libpavcore-helpers.a"))),
         0);
     assert_contains(run_pavcore("--plugin-dir", ".", "-r", "sawtooth isAnomaly jump : tally")->err,
                     "tallied 2");
 }
 
-/* A line for each member with its offset and type, for each constant, and for the size of each
- * struct that does not start with its own. */
-static const char *describe_abi(const char *include)
+static void test_source_with_stacks_of_release_1_1_loads(void)
 {
-    const struct outcome *outcome = run_shell(format(
-        "header=%s/pavcore/plugin.h; clang -fsyntax-only -Xclang -fdump-record-layouts-complete "
-        "$header | sed 's/([a-z]* at [^)]*)//' | "
-        "awk '/^ *0 \\| struct / { name = $4; grows = 0 } /^ *0 \\|   uint32_t size$/ { grows = 1 }"
-        "  name ~ /^pav_/ && /\\|/ && !(grows && /sizeof=/) { print name, $0 } /sizeof=/ { name = "
-        "\"\" }';"
-        "grep -oE 'PAV_[A-Z_]+ (= [-0-9 <]*[0-9]|[0-9]+)' $header",
-        include));
-    assert_status(outcome, 0);
-    return outcome->out;
+    assert_shell(format(
+        "cc -D_GNU_SOURCE -g -shared -fPIC -I %s -I %s %s %s %s -lm -o backtrace.so", FROZEN_1_1,
+        CURRENT, source_path("sdk/template/backtrace.c"), build_path("sdk/libpavcore-helpers.a"),
+        format("-L %s -Wl,-rpath,%s -lpavcore-stacks", build_path("plugins/stacks"),
+               build_path("plugins/stacks"))));
+    assert_contains(run_pavcore("--plugin-dir", ".", "-r", "backtrace : stack")->out,
+                    "backtrace.so!");
 }
 
-static void test_layouts_are_those_of_the_first_release(void)
+static void assert_keeps_abi(const char *frozen, guint least)
+{
+    const char *describe = source_path("tests/sdk/describe-abi");
+    const char *current = run_program(describe, CURRENT)->out;
+    g_auto(GStrv) promised = g_strsplit(run_program(describe, frozen)->out, "\n", -1);
+    g_assert_cmpuint(g_strv_length(promised), >, least);
+    for (char **line = promised; *line; line++)
+        assert_contains(current, format("%s\n", *line));
+}
+
+static void test_layouts_are_those_released(void)
 {
     if (!need_program("clang"))
         return;
-    const char *current = describe_abi(CURRENT);
-    g_auto(GStrv) promised = g_strsplit(describe_abi(FROZEN), "\n", -1);
-    g_assert_cmpuint(g_strv_length(promised), >, 250);
-    for (char **line = promised; *line; line++)
-        assert_contains(current, format("%s\n", *line));
+    assert_keeps_abi(FROZEN, 250);
+    assert_keeps_abi(FROZEN_1_1, 600);
+}
+
+/* Each rule is followed by a line with the values of its findings. */
+static void test_rules_of_release_1_1(void)
+{
+    g_auto(GStrv) lines = g_strsplit(read_file(format("%s/rules.txt", FROZEN_1_1)), "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), >, 20);
+    for (char **line = lines; **line; line += 2) {
+        const struct outcome *outcome =
+            run_pavcore("-i", format("%s/rules.csv", FROZEN_1_1), "-r", line[0]);
+        assert_status(outcome, 0);
+        g_assert_cmpstr(format("%s: %s", line[0], all_at(outcome, "value")), ==,
+                        format("%s: %s", line[0], g_strchug(line[1])));
+    }
 }
 
 static void test_crash_over_the_file_of_another(void)
@@ -133,8 +153,10 @@ int main(int argc, char **argv)
     add_test("/abi/cpp-plugin-of-the-first-release-loads",
              test_cpp_plugin_of_the_first_release_loads);
     add_test("/abi/c-plugins-of-the-first-release-load", test_c_plugins_of_the_first_release_load);
-    add_test("/abi/layouts-are-those-of-the-first-release",
-             test_layouts_are_those_of_the_first_release);
+    add_test("/abi/source-with-stacks-of-release-1.1-loads",
+             test_source_with_stacks_of_release_1_1_loads);
+    add_test("/abi/layouts-are-those-released", test_layouts_are_those_released);
+    add_test("/abi/rules-of-release-1.1", test_rules_of_release_1_1);
     add_test("/sdk/crash-over-the-file-of-another", test_crash_over_the_file_of_another);
     return g_test_run();
 }

@@ -26,6 +26,14 @@ EXPORT void g_mutex_lock(GMutex *mutex)
     __tsan_acquire(mutex);
 }
 
+EXPORT gboolean g_mutex_trylock(GMutex *mutex)
+{
+    gboolean is_locked = REAL(g_mutex_trylock)(mutex);
+    if (is_locked)
+        __tsan_acquire(mutex);
+    return is_locked;
+}
+
 EXPORT void g_mutex_unlock(GMutex *mutex)
 {
     __tsan_release(mutex);

@@ -1,7 +1,7 @@
 /* Fills the templates in manual/ from the tables that pavcore itself runs on. */
 #pragma once
 
-#include "plan/loader.h"
+#include "load/loader.h"
 
 #include <json-glib/json-glib.h>
 

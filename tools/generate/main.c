@@ -1,8 +1,8 @@
 /* generate SCHEMA [TEMPLATE]: prints the template filled in or, with none, the completed schema. */
 #include "generate.h"
 
-#include "message.h"
-#include "paths.h"
+#include "base/message.h"
+#include "base/paths.h"
 
 #include <stdio.h>
 

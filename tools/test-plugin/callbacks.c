@@ -1,6 +1,7 @@
 /* Stands between the core and the plugin's callbacks. */
 #include "checker.h"
-#include "instance.h"
+#include "graph/instance.h"
+#include "host.h"
 
 static struct pav_plugin real;
 static _Thread_local const char *running;
@@ -56,6 +57,8 @@ WATCHED(finish, (struct pav_instance *self), (self))
 WATCHED(run, (struct pav_instance *self), (self))
 WATCHED(tick, (struct pav_instance *self), (self))
 WATCHED(reopen, (struct pav_instance *self), (self))
+WATCHED(settle, (struct pav_instance *self), (self))
+WATCHED(offer, (struct pav_instance *self, const struct pav_query *query), (self, query))
 WATCHED(find, (struct pav_instance *self, const char *name, const char *const *request), (self, name, request))
 WATCHED(bind, (struct pav_instance *self, uint32_t input, const struct pav_event *event, int32_t field), (self, input, event, field))
 WATCHED(consume, (struct pav_instance *self, const struct pav_batch *batch), (self, batch))
@@ -80,6 +83,8 @@ void watch_callbacks(struct plugin *plugin)
     WATCH(run);
     WATCH(tick);
     WATCH(reopen);
+    WATCH(settle);
+    WATCH(offer);
     WATCH(find);
     WATCH(bind);
     WATCH(consume);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "graph.h"
+#include "graph/graph.h"
 
 /* Reports a breach of the contract, once however often it happens. */
 PAV_PRINTF(1) void breach(const char *format, ...);
@@ -23,3 +23,5 @@ void check_rows_released(void);
 void add_partners(struct loader *loader, uint32_t batch_rows);
 /* A digest of the findings that `test-action` got. */
 uint64_t partners_digest(void);
+/* Whether a finding about an event, or one from the plugin itself, has reached the action. */
+bool partners_heard_of_any(void);

@@ -1,11 +1,14 @@
 /* Runs each trial in a process of its own, so that a crash or a hang is just one more breach. */
+#include "base/message.h"
+#include "base/paths.h"
 #include "checker.h"
-#include "message.h"
+#include "graph/counters.h"
+#include "host.h"
+#include "load/crash.h"
 #include "plan/planner.h"
-#include "run/command.h"
-#include "run/counters.h"
 #include "run/engine.h"
-#include "run/signals.h"
+#include "target/command.h"
+#include "target/signals.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +16,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_BREACHES = 64, BREACH_LENGTH = 512, FUNCTION_LENGTH = 128, PATIENCE_SECONDS = 10 };
+enum {
+    MOST_BREACHES = 64,
+    BREACH_LENGTH = 512,
+    FUNCTION_LENGTH = 128,
+    PATIENCE_SECONDS = 10,
+    SECONDS_FOR_INPUT = 60
+};
 
 /* Shared with the trials. */
 static struct results {
@@ -48,23 +57,58 @@ void breach(const char *format, ...)
 }
 
 /* The plugin between its partners. The user's --set then applies on top, as it names the plugin. */
-static const char *surroundings(struct pool *pool, const struct plugin *plugin, struct trial trial)
+static const char *surroundings(struct pool *pool, const struct plugin *plugin, struct trial trial,
+                                bool has_input)
 {
-    const char *name = plugin->name;
+    const char *name = plugin->name, *sources = has_input ? "[]" : "[test-source]";
     if (plugin->api.kind == PAV_SOURCE)
         return pool_format(
             pool, "{sources: [%s], detectors: [{plugin: test-detector, actions: test-action}]}",
             name);
     if (plugin->api.kind == PAV_ACTION)
         return pool_format(pool,
-                           "{sources: [test-source], detectors: [{plugin: test-detector, actions: "
-                           "%s}], actions: [{plugin: %s%s}]}",
-                           name, name, plugin->api.row ? ", events: test" : "");
-    return pool_format(
-        pool,
-        "{sources: [test-source], detectors: [{plugin: %s, event: %s, actions: test-action}]}",
-        trial.calls_function ? "test-detector" : name,
-        trial.calls_function ? pool_format(pool, "'%s(test)'", results->function) : "test");
+                           "{sources: %s, detectors: [{plugin: test-detector, actions: %s}], "
+                           "actions: [{plugin: %s%s}]}",
+                           sources, plugin->api.finding ? name : "test-action", name,
+                           plugin->api.row && !has_input ? ", events: test" : "");
+    const char *event = trial.calls_function
+                            ? pool_format(pool, ", event: '%s(test)'", results->function)
+                        : has_input ? ""
+                                    : ", event: test";
+    return pool_format(pool, "{sources: %s, detectors: [{plugin: %s%s, actions: test-action}]}",
+                       sources, trial.calls_function ? "test-detector" : name, event);
+}
+
+/* The bundled plugins read the recordings and provide the events that it may need. */
+static struct loader *load_beside(struct pool *pool, struct plugin *plugin,
+                                  const struct arguments *arguments, GError **error)
+{
+    struct loader *loader = loader_new(pool, arguments->plugin_folders, error);
+    for (guint i = loader ? loader->plugins->len : 0; i-- > 0;)
+        if (g_str_equal(((struct plugin *)loader->plugins->pdata[i])->name, plugin->name))
+            g_ptr_array_remove_index(loader->plugins, i);
+    if (loader)
+        g_ptr_array_insert(loader->plugins, 0, plugin);
+    return loader;
+}
+
+static bool has_rules(const struct arguments *arguments)
+{
+    return arguments->pipeline->paths->len > 0 || arguments->pipeline->n_unnamed_rules > 0;
+}
+
+static bool was_used(const struct graph *graph, const struct plugin *plugin)
+{
+    const GPtrArray *instances = graph_instances(graph);
+    FOR_EACH (const struct instance, instance, instances)
+        if (instance->plugin == plugin)
+            return true;
+    return false;
+}
+
+static bool has_input(const struct arguments *arguments)
+{
+    return arguments->recordings->len > 0 || arguments->pipeline->target || has_rules(arguments);
 }
 
 static bool add_pipeline(struct pipeline *pipeline, const char *text, GError **error)
@@ -96,17 +140,29 @@ static void try_plugin(struct pool *pool, struct arguments *arguments, struct tr
     inspect_description(pool, &plugin);
     watch_callbacks(&plugin);
 
-    struct loader loader = {.pool = pool, .plugins = pool_list(pool)};
-    g_ptr_array_add(loader.plugins, &plugin);
-    add_partners(&loader, trial.rows_per_batch);
-    struct graph *graph = graph_new(pool, arguments->pipeline, &loader);
     g_autoptr(GError) error = NULL;
-    if (add_pipeline(arguments->pipeline, surroundings(pool, &plugin, trial), &error) &&
+    struct loader *loader = load_beside(pool, &plugin, arguments, &error);
+    if (!loader) {
+        say(PAV_LOG_ERROR, "%s", error->message);
+        return;
+    }
+    add_partners(loader, trial.rows_per_batch);
+    struct graph *graph = graph_new(pool, arguments->pipeline, loader, &host, target_new(pool));
+    struct reloader reloader;
+    reloader_init(&reloader, pool, graph, arguments);
+    const char *partners =
+        has_rules(arguments) ? "{}" : surroundings(pool, &plugin, trial, has_input(arguments));
+    if (add_pipeline(arguments->pipeline, partners, &error) &&
         plan_run(graph, arguments->recordings, false, &error))
-        results->ran = engine_run(graph, arguments) == EXIT_FINE && counters_add_up(graph).seen > 0;
+        results->ran = engine_run(&reloader) == EXIT_FINE && counters_add_up(graph).seen > 0 &&
+                       was_used(graph, &plugin);
     else
         say(PAV_LOG_ERROR, "%s", error->message);
+    if (results->kind == PAV_DETECTOR)
+        results->ran &=
+            has_rules(arguments) ? counters_add_up(graph).found > 0 : partners_heard_of_any();
     graph_destroy(graph);
+    reloader_clear(&reloader);
     check_rows_released();
     results->digest = partners_digest();
 }
@@ -118,6 +174,7 @@ static void run_trial(struct pool *pool, struct arguments *arguments, struct tri
     if (pid == 0) {
         alarm(arguments->duration / PAV_SECOND + PATIENCE_SECONDS);
         (void)!freopen("/dev/null", "w", stdout);
+        crash_prepare();
         signals_prepare();
         try_plugin(pool, arguments, trial);
         _exit(EXIT_FINE);
@@ -137,7 +194,7 @@ static void run_trial(struct pool *pool, struct arguments *arguments, struct tri
 static bool run_trials(struct pool *pool, struct arguments *arguments, bool calls_function)
 {
     run_trial(pool, arguments, (struct trial){calls_function, PAV_BATCH_ROWS});
-    if (results->kind == PAV_DETECTOR && results->ran) {
+    if (results->kind == PAV_DETECTOR && results->ran && !has_input(arguments)) {
         uint64_t digest = results->digest;
         run_trial(pool, arguments, (struct trial){calls_function, 1});
         if (results->digest != digest)
@@ -148,9 +205,10 @@ static bool run_trials(struct pool *pool, struct arguments *arguments, bool call
 
 static int test(struct pool *pool, struct arguments *arguments)
 {
-    arguments->duration = arguments->duration ? arguments->duration : PAV_SECOND;
+    if (!arguments->duration)
+        arguments->duration = has_input(arguments) ? SECONDS_FOR_INPUT * PAV_SECOND : PAV_SECOND;
     bool ran = run_trials(pool, arguments, false);
-    if (*results->function)
+    if (*results->function && !has_input(arguments))
         ran |= run_trials(pool, arguments, true);
     for (unsigned i = 0; i < results->n_breaches; i++)
         print_line("%s: breach: %s", arguments->topic, results->breaches[i]);
@@ -159,25 +217,27 @@ static int test(struct pool *pool, struct arguments *arguments)
     if (ran)
         print_line("%s: this %s keeps the contract", arguments->topic, kind_name(results->kind));
     else
-        print_line("%s: no breach, but it was not put to the test, as it did not run or gave no "
-                   "event; give it what it needs with --set, -i or a command",
+        print_line("%s: no breach, but it was not put to the test, as it did not run, or gave no "
+                   "event or finding; give it what it needs with --set, -i or a command",
                    arguments->topic);
     return ran ? EXIT_FINE : EXIT_MISTAKE;
 }
 
 int main(int argc, char **argv)
 {
+    path_set_program(argv[0]);
     command_raise_file_limit();
     results =
         mmap(NULL, sizeof *results, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct pool pool = {0};
     struct arguments arguments;
     int status = EXIT_MISTAKE;
-    if (results != MAP_FAILED && arguments_parse(&pool, argc, argv, &arguments, NULL) &&
+    g_autoptr(GError) error = NULL;
+    if (results != MAP_FAILED && arguments_parse(&pool, argc, argv, &arguments, &error) &&
         arguments.task == TASK_TEST_PLUGIN)
         status = test(&pool, &arguments);
     else
-        say(PAV_LOG_ERROR, "run this as pavcore --test-plugin FILE");
+        say(PAV_LOG_ERROR, "%s", error ? error->message : "run this as pavcore --test-plugin FILE");
     pool_clear(&pool);
     return status;
 }

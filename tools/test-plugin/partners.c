@@ -7,6 +7,7 @@ enum { N_ROWS = 3000, GAP_AT = 2000, SPIKE_EVERY = 500 };
 
 static uint32_t rows_per_batch;
 static uint64_t digest;
+static bool has_heard;
 
 static int32_t source_create(struct pav_instance *self)
 {
@@ -30,6 +31,36 @@ static struct pav_value value_of_row(int row)
     return row % SPIKE_EVERY == SPIKE_EVERY - 1 ? pav_float(1e6) : pav_int(row % 7);
 }
 
+static const struct pav_frames *resolve_stack(struct pav_stack *stack)
+{
+    static const struct pav_frame frames[] = {
+        {sizeof *frames, PAV_FRAME_KERNEL, 0xffffffff81000000, "[kernel]", "schedule"},
+        {sizeof *frames},
+        {sizeof *frames, PAV_FRAME_INLINED, 0x10, "a;b", "%s \xff\"</script>\n", "/no/such.c", 7},
+        {sizeof *frames, PAV_FRAME_JIT, UINT64_MAX, NULL, ""},
+    };
+    static const struct pav_frame *const pointers[] = {frames, frames + 1, frames + 2, frames + 3};
+    static const struct pav_frames stacks[] = {
+        {sizeof *stacks, 0, pointers, G_N_ELEMENTS(pointers)},
+        {sizeof *stacks, PAV_FRAMES_TRUNCATED, pointers, 1, "the rest is missing"},
+        {sizeof *stacks, PAV_FRAMES_LOST},
+    };
+    return stack->weight < G_N_ELEMENTS(stacks) ? &stacks[stack->weight] : NULL;
+}
+
+static void release_stack(struct pav_stack *stack)
+{
+    g_free(stack);
+}
+
+/* Its weight picks its frames. Some rows have no stack, and some stacks no frames. */
+static struct pav_stack *stack_of_row(int row)
+{
+    enum { KINDS = 5 };
+    struct pav_stack stack = {sizeof stack, (uint32_t)(row % KINDS), resolve_stack, release_stack};
+    return stack.weight == KINDS - 1 ? NULL : g_memdup2(&stack, sizeof stack);
+}
+
 static int32_t source_run(struct pav_instance *self)
 {
     struct pav_writer *writer = pav_writer_new(self);
@@ -41,7 +72,7 @@ static int32_t source_run(struct pav_instance *self)
             self->host->lose(self, time, 1);
         struct pav_value values[] = {
             value_of_row(row), pav_text(row % 2 ? "%s \xff\"</script>" : ""), pav_int(1 + row % 3)};
-        pav_writer_add(writer, self->state, time, values, NULL);
+        pav_writer_add(writer, self->state, time, values, stack_of_row(row));
     }
     pav_writer_flush(writer);
     pav_writer_free(writer);
@@ -89,8 +120,14 @@ static int32_t action_create(struct pav_instance *self)
 static int32_t action_finding(struct pav_instance *self, const struct pav_finding *finding)
 {
     self->host->row_frames(finding->row);
+    has_heard |= finding->row || !g_str_equal(finding->detector, "test-detector");
     digest += 1 + (uint64_t)(finding->time - self->run->origin);
     return PAV_OK;
+}
+
+bool partners_heard_of_any(void)
+{
+    return has_heard;
 }
 
 uint64_t partners_digest(void)

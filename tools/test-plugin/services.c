@@ -67,6 +67,26 @@ static uint32_t watch_want(struct pav_instance *self, uint32_t input, const char
     return fine ? real->want(self, input, field, role, flags) : 0;
 }
 
+static uint32_t watch_compare(struct pav_instance *self, uint32_t input, uint32_t op,
+                              const char *limit)
+{
+    bool fine =
+        allowed(self, "compare", DETECTOR | ACTION, "create") && is_input(self, "compare", input);
+    return fine ? real->compare(self, input, op, limit) : 0;
+}
+
+static uint32_t watch_limit(struct pav_instance *self, const char *field, struct pav_value *value)
+{
+    return allowed(self, "limit", DETECTOR, "create") ? real->limit(self, field, value) : 0;
+}
+
+static void watch_pair(struct pav_instance *self, const struct pav_event *begin,
+                       const struct pav_event *end, uint32_t flags)
+{
+    if (allowed(self, "pair", DETECTOR, "prepare"))
+        real->pair(self, begin, end, flags);
+}
+
 static void watch_require(struct pav_instance *self, uint32_t input, const char *field, uint32_t op,
                           const char *value)
 {
@@ -228,6 +248,9 @@ const struct pav_host *watched_host(const struct pav_host *host)
     watched.want = watch_want;
     watched.require = watch_require;
     watched.require_where = watch_require_where;
+    watched.compare = watch_compare;
+    watched.limit = watch_limit;
+    watched.pair = watch_pair;
     watched.declare = watch_declare;
     watched.emit = watch_emit;
     watched.pass_over = watch_pass_over;

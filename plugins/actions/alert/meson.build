@@ -2,6 +2,6 @@ plugins += {'name': 'alert', 'sources': files('alert.c'), 'dependencies': [commo
 tests += {
   'name': 'alert',
   'sources': files('test-alert.c'),
-  'plugins': ['alert', 'json', 'table', 'threshold'],
+  'plugins': ['alert', 'json', 'latency', 'table', 'threshold', 'window'],
   'dependencies': [common_output],
 }

@@ -1,5 +1,5 @@
-#include "common/output/page.h"
-#include "harness.h"
+#include "actions/stack/framed.h"
+#include "common/output/printout.h"
 
 static void test_layout(void)
 {
@@ -65,7 +65,7 @@ static void test_table(void)
                                     .values = values,
                                     .n_rows = 2};
     g_autoptr(GString) text = g_string_new(NULL);
-    page_put_table(&(struct page){.text = text}, &table);
+    printout_put_table(&(struct printout){.text = text}, &table);
     g_assert_cmpstr(text->str, ==,
                     "Slow files\n"
                     "  file     time\n"
@@ -76,9 +76,62 @@ static void test_table(void)
 static void test_wrapping(void)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    page_put_paragraphs(&(struct page){.text = text, .width = 10}, PAGE_PLAIN, "  ",
-                        "one two three\n\nunbreakable x");
+    printout_put_paragraphs(&(struct printout){.text = text, .width = 10}, STYLE_PLAIN, "  ",
+                            "one two three\n\nunbreakable x");
     g_assert_cmpstr(text->str, ==, "  one two\n  three\n\n  unbreakable\n  x\n");
+}
+
+static void test_histogram(void)
+{
+    write_file("in.csv", "time,size_bytes\n0,1024\n1,1536\n2,1536\n3,6144\n");
+    g_assert_cmpstr(
+        run_pavcore("-i", "in.csv", "-r", "hist(row.size_bytes)")->out, ==,
+        "[3.000000 s] rule-1  hist(row.size_bytes)\n"
+        "  hist(row.size_bytes)\n"
+        "  count=4  mean=2.5 KiB  min=1 KiB  max=6 KiB  p50=1.5 KiB  p90=6 KiB  p99=6 KiB\n"
+        "  [1 KiB, 2 KiB)  3   75.0%  ████████████████████████████████████████\n"
+        "  [2 KiB, 4 KiB)  0\n"
+        "  [4 KiB, 8 KiB)  1   25.0%  █████████████▍\n\n");
+    assert_contains(run_pavcore("-i", "in.csv", "-r", "hist(row.size_bytes)", "--oneline")->out,
+                    "p99=6 KiB  buckets=\"[1 KiB, 2 KiB)=3 [4 KiB, 8 KiB)=1\"\n");
+}
+
+static void test_histograms_are_not_held_back(void)
+{
+    const char *command = "seq 200 >in.csv; pavcore -i in.csv -r 'hist(row, 1s)' | grep -c █";
+    g_assert_cmpstr(run_shell(command)->out, ==, "200\n");
+}
+
+static void test_keys_and_shown_values(void)
+{
+    write_file("in.csv", "time,a,b,k,note\n0,6,3,x y,\n");
+    const char *out =
+        run_pavcore("-i", "in.csv", "-r", "row.a / row.b > 1 by k, b show a + 1, note")->out;
+    assert_contains(out,
+                    "\n  row.a / row.b = 2\n  k=\"x y\"  b=3  (a + 1)=7  note=-  time=0  a=6\n");
+}
+
+static void test_decoded(void)
+{
+    const struct outcome *outcome = run_pavcore(FRAMED, "-r", "open.ret != 0");
+    assert_contains(outcome->out, "open.ret = -ENOENT\n  peer=127.0.0.1\n");
+    assert_contains(outcome->out, "open.ret = 3\n");
+    g_assert_cmpstr(all_at(outcome, "fields", "ret"), ==, "-2 3");
+    g_assert_cmpstr(all_at(outcome, "fields", "peer"), ==, "7f000001 7f000001");
+}
+
+static void test_pending(void)
+{
+    const char *out = run_pavcore(FRAMED, "-r", "pending(call.n, open.ret) > 98500us")->out;
+    assert_contains(out, ", still open\n");
+}
+
+static void test_oneline(void)
+{
+    const struct outcome *outcome = run_shell(
+        "(echo time,v,s; seq 999 | sed 's/.*/0,&,x/'; printf '1,1000,\"a\\nb\"\\n') >in.csv;"
+        "pavcore -i in.csv -r 'row.v > 0' --oneline >out; wc -l <out; tail -1 out");
+    g_assert_cmpstr(outcome->out, ==, "1000\n[1.000000 s] rule-1  row.v = 1000  time=1  s=a\\nb\n");
 }
 
 int main(int argc, char **argv)
@@ -91,5 +144,11 @@ int main(int argc, char **argv)
     add_test("/alert/failure-spares-other-actions", test_failure_spares_other_actions);
     add_test("/alert/table", test_table);
     add_test("/alert/wrapping", test_wrapping);
+    add_test("/alert/histogram", test_histogram);
+    add_test("/alert/histograms-are-not-held-back", test_histograms_are_not_held_back);
+    add_test("/alert/keys-and-shown-values", test_keys_and_shown_values);
+    add_test("/alert/decoded", test_decoded);
+    add_test("/alert/pending", test_pending);
+    add_test("/alert/oneline", test_oneline);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 /* The folded action: a profile as one line for each stack, which flame graph tools read. */
 #include "common/output/file.h"
+#include "common/output/first-input.h"
 #include "common/profile/stacks.h"
 
 #include <pavcore/helpers.h>
@@ -11,6 +12,7 @@ struct folded {
     int64_t to;
     struct stacks *stacks;
     GArray *weights; /* For each node, a uint64_t of nanoseconds or events. */
+    GHashTable *first_inputs;
     struct output_file file;
 };
 
@@ -35,7 +37,9 @@ static int32_t folded_create(struct pav_instance *self)
     }
 
     folded->stacks = stacks_new();
+    folded->stacks->awaits_names = true;
     folded->weights = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    folded->first_inputs = g_hash_table_new(NULL, NULL);
     if (!weighs_time(folded))
         self->host->subscribe(self, folded->weight, PAV_INPUT_STACKS);
     if (g_str_equal(folded->weight, "wall") || g_str_equal(folded->weight, "on-cpu"))
@@ -58,7 +62,7 @@ static uint64_t weight_in_slice(const struct folded *folded, const struct profil
 static int32_t folded_row(struct pav_instance *self, const struct pav_row *row)
 {
     struct folded *folded = self->state;
-    if (!folded->path)
+    if (!folded->path || !row_is_from_first_input(folded->first_inputs, row))
         return PAV_OK;
     struct profile_entry entry = profile_entry_read(self, row);
     uint64_t weight = weight_in_slice(folded, &entry);
@@ -109,6 +113,18 @@ static GPtrArray *sorted_lines(const struct folded *folded)
     return lines;
 }
 
+static void take_late_names(struct folded *folded)
+{
+    g_autofree uint32_t *numbers = stacks_take_late_names(folded->stacks);
+    if (!numbers)
+        return;
+    g_autoptr(GArray) old = folded->weights;
+    folded->weights = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    g_array_set_size(folded->weights, folded->stacks->nodes->len);
+    for (guint i = 0; i < old->len; i++)
+        g_array_index(folded->weights, uint64_t, numbers[i]) += g_array_index(old, uint64_t, i);
+}
+
 static int32_t folded_finish(struct pav_instance *self)
 {
     struct folded *folded = self->state;
@@ -116,6 +132,7 @@ static int32_t folded_finish(struct pav_instance *self)
         return PAV_OK;
     if (output_file_open(&folded->file, self, folded->path, false) != PAV_OK)
         return PAV_ERROR;
+    take_late_names(folded);
     g_autoptr(GPtrArray) lines = sorted_lines(folded);
     for (guint i = 0; i < lines->len; i++) {
         g_string_append(folded->file.text, lines->pdata[i]);
@@ -135,6 +152,7 @@ static void folded_destroy(struct pav_instance *self)
     struct folded *folded = self->state;
     stacks_free(folded->stacks);
     g_clear_pointer(&folded->weights, g_array_unref);
+    g_clear_pointer(&folded->first_inputs, g_hash_table_unref);
     output_file_close(&folded->file);
 }
 

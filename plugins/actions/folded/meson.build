@@ -3,4 +3,4 @@ plugins += {
   'sources': files('folded.c'),
   'dependencies': [common_output, common_profile],
 }
-tests += {'name': 'folded', 'sources': files('test-folded.c'), 'plugins': ['folded', 'perf', 'perf-data', 'exec']}
+tests += {'name': 'folded', 'sources': files('test-folded.c'), 'plugins': ['folded', 'perf', 'perf-data', 'exec', 'table']}

@@ -1,84 +1,42 @@
 #include "client.h"
 
-#include <curl/curl.h>
+#include "common/http/http.h"
+
 #include <libdeflate.h>
 
-/* An error's body quotes every bad line in full. */
-enum { BODY_KEPT = 4096, BODY_SHOWN = 300 };
+enum { BODY_SHOWN = 300 };
 
 struct client {
     const struct endpoint *endpoint;
-    CURL *curl;
+    struct http *http;
     struct credentials credentials;
     bool gzip;
     struct libdeflate_compressor *compressor;
     GByteArray *compressed;
-    GString *body;
     GString *cause;
-    char error[CURL_ERROR_SIZE];
 };
-
-static size_t keep_body(char *data, size_t size, size_t count, void *context)
-{
-    GString *body = context;
-    g_string_append_len(body, data, MIN(count, BODY_KEPT - body->len));
-    return count;
-}
-
-static int check_cancelled(void *cancelled, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
-                           curl_off_t sent)
-{
-    return atomic_load((const atomic_bool *)cancelled);
-}
-
-static void configure(struct client *client, const atomic_bool *cancelled)
-{
-    struct pav_instance *self = client->endpoint->self;
-    CURL *curl = client->curl;
-    g_autofree char *agent = g_strconcat("pavcore/", self->run->version, NULL);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, agent);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
-                     (long)(pav_option_int(self, "timeout") / PAV_MILLISECOND));
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->error);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_body);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client->body);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_cancelled);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, cancelled);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, pav_option_text(self, "cert-file"));
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, pav_option_text(self, "key-file"));
-    if (pav_option_text(self, "ca-file")) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, pav_option_text(self, "ca-file"));
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
-}
 
 struct client *client_new(const struct endpoint *endpoint, const atomic_bool *cancelled)
 {
     enum { FASTEST = 1 };
     struct client *client = g_new0(struct client, 1);
     client->endpoint = endpoint;
-    client->curl = curl_easy_init();
+    client->http = http_new(endpoint->self, cancelled);
     client->gzip = pav_option_bool(endpoint->self, "gzip");
     client->compressed = g_byte_array_new();
-    client->body = g_string_new(NULL);
     client->cause = g_string_new(NULL);
     client->compressor = libdeflate_alloc_compressor(FASTEST);
-    if (!client->curl || !client->compressor)
+    if (!client->compressor)
         g_error("out of memory");
-    configure(client, cancelled);
     return client;
 }
 
 void client_free(struct client *client)
 {
-    curl_easy_cleanup(client->curl);
+    http_free(client->http);
     libdeflate_free_compressor(client->compressor);
     credentials_clear(&client->credentials);
     g_byte_array_unref(client->compressed);
-    g_string_free(client->body, TRUE);
     g_string_free(client->cause, TRUE);
     g_free(client);
 }
@@ -91,34 +49,29 @@ static void gzip_lines(struct client *client, const char *lines, size_t length)
         out, libdeflate_gzip_compress(client->compressor, lines, length, out->data, out->len));
 }
 
-static CURLcode perform(struct client *client, const char *url, const void *data, size_t length,
-                        bool gzipped)
+static struct http_reply post(struct client *client, const char *url, const void *data,
+                              size_t length, bool gzipped)
 {
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: text/plain; charset=utf-8");
-    headers = curl_slist_append(headers, "Expect:");
+    const char *headers[4] = {"Content-Type: text/plain; charset=utf-8"}, **next = headers + 1;
     if (gzipped)
-        headers = curl_slist_append(headers, "Content-Encoding: gzip");
-    if (client->credentials.header)
-        headers = curl_slist_append(headers, client->credentials.header);
-    curl_easy_setopt(client->curl, CURLOPT_URL, url);
-    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, data);
-    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)length);
-    g_string_truncate(client->body, 0);
-    CURLcode code = curl_easy_perform(client->curl);
-    curl_slist_free_all(headers);
-    return code;
+        *next++ = "Content-Encoding: gzip";
+    *next = client->credentials.header;
+    return http_post(client->http, url, headers, data, length);
 }
 
-static struct reply judge_failure(struct client *client, CURLcode code)
+/* A proxy that wants a login answers 200, with its form. */
+static bool is_web_page(const struct http_reply *answer)
 {
-    g_string_assign(client->cause, *client->error ? client->error : curl_easy_strerror(code));
-    if (code == CURLE_PEER_FAILED_VERIFICATION)
-        g_string_append(client->cause, " (check the name in `url`, or set `ca-file`)");
-    bool hopeless = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
-                    code == CURLE_SSL_CERTPROBLEM || code == CURLE_URL_MALFORMAT;
-    return (struct reply){hopeless ? VERDICT_MISCONFIGURED : VERDICT_UNAVAILABLE,
-                          client->cause->str};
+    const char *body = answer->body->str, *type = answer->type;
+    if (type && g_ascii_strncasecmp(type, "text/html", strlen("text/html")) == 0)
+        return strchr(body, '<') != NULL;
+    return body[strspn(body, "\xef\xbb\xbf \t\r\n")] == '<';
+}
+
+/* 2.x gives this the status of bad points. */
+static bool lacks_organisation(long status, const char *body)
+{
+    return status == 400 && strstr(body, "either orgID or org");
 }
 
 static enum verdict verdict_of(long status, const char *body)
@@ -126,7 +79,7 @@ static enum verdict verdict_of(long status, const char *body)
     if (status >= 200 && status < 300)
         return VERDICT_STORED;
     if (status == 400 || status == 422)
-        return VERDICT_REJECTED;
+        return lacks_organisation(status, body) ? VERDICT_MISCONFIGURED : VERDICT_REJECTED;
     if (status == 413)
         return VERDICT_TOO_LARGE;
     if (status == 500)
@@ -138,6 +91,8 @@ static enum verdict verdict_of(long status, const char *body)
 
 static const char *remedy_for(long status, const char *body)
 {
+    if (lacks_organisation(status, body))
+        return " (set `org`)";
     if (status == 401 || status == 403)
         return " (check the token, or the username and password)";
     if (status == 404 && strstr(body, "database not found"))
@@ -146,32 +101,36 @@ static const char *remedy_for(long status, const char *body)
                                               : "";
 }
 
-static struct reply judge_answer(struct client *client)
+static struct reply judge_answer(struct client *client, const struct http_reply *answer)
 {
-    long status = 0;
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
-    const char *body = client->body->str;
-    struct reply reply = {.verdict = verdict_of(status, body),
-                          .retry_after = CLAMP(seconds, 0, G_MAXINT32) * PAV_SECOND};
+    if (answer->failure)
+        return (struct reply){answer->is_hopeless ? VERDICT_MISCONFIGURED : VERDICT_UNAVAILABLE,
+                              answer->failure};
+    long status = answer->status;
+    const char *body = answer->body->str;
+    struct reply reply = {.verdict = verdict_of(status, body), .retry_after = answer->retry_after};
+    if (reply.verdict == VERDICT_STORED && is_web_page(answer)) {
+        g_string_printf(client->cause,
+                        "HTTP %ld with a web page, perhaps a proxy's login form, in place of a "
+                        "database's answer (check `url` and the credentials)",
+                        status);
+        return (struct reply){VERDICT_MISCONFIGURED, client->cause->str};
+    }
     const char *dropped = strstr(body, "partial write") ? g_strrstr(body, " dropped=") : NULL;
     if (dropped)
         reply.n_rejected = g_ascii_strtoull(dropped + strlen(" dropped="), NULL, 10);
 
     const char *remedy = remedy_for(status, body);
-    credentials_hide(&client->credentials, client->body);
-    g_string_printf(client->cause, "HTTP %ld %.*s", status, BODY_SHOWN, client->body->str);
+    credentials_hide(&client->credentials, answer->body);
+    g_string_printf(client->cause, "HTTP %ld %.*s", status, BODY_SHOWN, answer->body->str);
     g_string_truncate(client->cause, strlen(g_strchomp(client->cause->str)));
     reply.cause = g_string_append(client->cause, remedy)->str;
     return reply;
 }
 
-static bool lacks_database(struct client *client)
+static bool lacks_database(const struct http_reply *answer)
 {
-    long status = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-    return status == 404 && strstr(client->body->str, "database not found");
+    return answer->status == 404 && strstr(answer->body->str, "database not found");
 }
 
 struct reply client_post(struct client *client, const char *lines, size_t length)
@@ -187,10 +146,10 @@ struct reply client_post(struct client *client, const char *lines, size_t length
         lines = (const char *)client->compressed->data;
         length = client->compressed->len;
     }
-    CURLcode code = perform(client, endpoint->write_url, lines, length, client->gzip);
-    if (code == CURLE_OK && endpoint->create_url && lacks_database(client)) {
-        perform(client, endpoint->create_url, "", 0, false);
-        code = perform(client, endpoint->write_url, lines, length, client->gzip);
+    struct http_reply answer = post(client, endpoint->write_url, lines, length, client->gzip);
+    if (endpoint->create_url && lacks_database(&answer)) {
+        post(client, endpoint->create_url, "", 0, false);
+        answer = post(client, endpoint->write_url, lines, length, client->gzip);
     }
-    return code == CURLE_OK ? judge_answer(client) : judge_failure(client, code);
+    return judge_answer(client, &answer);
 }

@@ -1,8 +1,6 @@
 #include "endpoint.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+#include "common/http/http.h"
 
 static const char *api_of(struct pav_instance *self)
 {
@@ -84,17 +82,7 @@ static int32_t check_credentials(struct pav_instance *self)
     struct credentials credentials;
     g_autofree char *problem = credentials_read(&credentials, self);
     credentials_clear(&credentials);
-    if (problem)
-        return pav_fail(self, "%s", problem);
-
-    static const char *const tls_files[] = {"ca-file", "cert-file", "key-file"};
-    for (size_t i = 0; i < G_N_ELEMENTS(tls_files); i++) {
-        const char *path = pav_option_text(self, tls_files[i]);
-        if (path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
-            return pav_fail_option(self, tls_files[i], "cannot read %s: %s", path,
-                                   g_strerror(errno));
-    }
-    return PAV_OK;
+    return problem ? pav_fail(self, "%s", problem) : http_check_options(self);
 }
 
 /* ---- URLs ------------------------------------------------------------------------------------ */
@@ -102,10 +90,8 @@ static int32_t check_credentials(struct pav_instance *self)
 /* Never quotes the URL, which may hold a password. */
 static int32_t check_url(struct pav_instance *self, const char *url)
 {
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
-    const char *scheme = uri ? g_uri_get_scheme(uri) : "";
-    if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) || !g_uri_get_host(uri) ||
-        !*g_uri_get_host(uri))
+    g_autoptr(GUri) uri = http_parse_url(url);
+    if (!uri)
         return pav_fail_option(self, "url", "write it as http://HOST:PORT or https://HOST:PORT");
     if (g_uri_get_userinfo(uri) || g_uri_get_query(uri) || g_uri_get_fragment(uri))
         return pav_fail_option(self, "url",

@@ -1,9 +1,9 @@
 /* The influx action: findings, events and health counters as points in a time-series database. */
+#include "common/http/http.h"
 #include "common/output/file.h"
 #include "outbox.h"
 #include "points.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 static const struct pav_option options[] = {
@@ -28,10 +28,6 @@ static const struct pav_option options[] = {
                .help = "Its password, best taken from the environment"),
     PAV_OPTION(.name = "password-file", .type = PAV_OPTION_TEXT,
                .help = "A file that holds the password"),
-    PAV_OPTION(.name = "ca-file", .type = PAV_OPTION_TEXT,
-               .help = "The certificates that vouch for the server, instead of the system's"),
-    PAV_OPTION(.name = "cert-file", .type = PAV_OPTION_TEXT, .help = "A client certificate"),
-    PAV_OPTION(.name = "key-file", .type = PAV_OPTION_TEXT, .help = "Its private key"),
     PAV_OPTION(.name = "path", .type = PAV_OPTION_TEXT,
                .help =
                    "Write line protocol to this file instead of a server; - is standard output"),
@@ -42,6 +38,10 @@ static const struct pav_option options[] = {
     PAV_OPTION(.name = "job", .type = PAV_OPTION_TEXT,
                .help = "The tag `job`; by default the target's name, or pavcore"),
     PAV_OPTION(.name = "tags", .type = PAV_OPTION_MAP, .help = "Further tags for every point"),
+    PAV_OPTION(.name = "max-series", .type = PAV_OPTION_INT, .fallback = "10000", .minimum = "0",
+               .maximum = "10000000",
+               .help = "How many series the keys of one aggregate may make; further keys are "
+                       "tagged (other)"),
     PAV_OPTION(.name = "stacks", .type = PAV_OPTION_BOOL, .fallback = "true",
                .help = "Capture and write the call stacks of findings"),
     PAV_OPTION(.name = "distinct-ms", .type = PAV_OPTION_BOOL, .fallback = "false",
@@ -59,8 +59,7 @@ static const struct pav_option options[] = {
                .help = "Compress requests"),
     PAV_OPTION(.name = "connections", .type = PAV_OPTION_INT, .fallback = "2", .minimum = "1",
                .maximum = "32", .help = "The most requests at once"),
-    PAV_OPTION(.name = "timeout", .type = PAV_OPTION_DURATION, .fallback = "10s", .minimum = "1ms",
-               .maximum = "1d", .help = "How long a request may take"),
+    HTTP_OPTIONS,
     PAV_OPTION(.name = "buffer-size", .type = PAV_OPTION_SIZE, .fallback = "64MiB",
                .minimum = "1KiB", .help = "The line protocol to hold in memory during an outage"),
     PAV_OPTION(.name = "drain-timeout", .type = PAV_OPTION_DURATION, .fallback = "30s",
@@ -97,7 +96,9 @@ static int32_t influx_create(struct pav_instance *self)
                         "give either the `url` of a server or the `path` of a file, as in "
                         "--set %s.url=http://HOST:8086",
                         self->name);
-    if ((path ? output_file_check(self, path) : endpoint_init(&influx->endpoint, self)) != PAV_OK)
+    uint32_t flags = pav_option_bool(self, "append") ? PAV_OUTPUT_APPEND : 0;
+    if ((path ? self->host->claim_output(self, path, flags)
+              : endpoint_init(&influx->endpoint, self)) != PAV_OK)
         return PAV_ERROR;
     influx->points = points_new(self);
     if (!influx->points)
@@ -118,14 +119,14 @@ static int32_t influx_start(struct pav_instance *self)
     influx->health_due = pav_now() + influx->health_interval;
     if (path) {
         influx->written = self->host->counter(self, "written");
-        int32_t status =
-            output_file_open(&influx->file, self, path, pav_option_bool(self, "append"));
+        int32_t status = output_file_open(&influx->file, self, path,
+                                          pav_option_bool(self, "append") ||
+                                              (self->run->flags & PAV_RUN_RELOAD));
         influx->on_terminal = status == PAV_OK && isatty(influx->file.fd);
         return status;
     }
-    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
-    if (code != CURLE_OK)
-        return pav_fail(self, "cannot start libcurl: %s", curl_easy_strerror(code));
+    if (http_start(self) != PAV_OK)
+        return PAV_ERROR;
     influx->outbox = outbox_new(&influx->endpoint);
     return PAV_OK;
 }
@@ -223,7 +224,7 @@ static void influx_destroy(struct pav_instance *self)
     struct influx *influx = self->state;
     if (influx->outbox) {
         outbox_free(influx->outbox);
-        curl_global_cleanup();
+        http_end();
     }
     if (influx->points) {
         points_free(influx->points);

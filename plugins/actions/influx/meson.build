@@ -4,30 +4,24 @@ plugins += {
     'client.c',
     'endpoint.c',
     'influx.c',
+    'key-tags.c',
     'outbox.c',
     'points.c',
     'protocol.c',
     'stamps.c',
   ),
-  'dependencies': [common_output, libcurl, libdeflate, libm],
+  'dependencies': [common_http, common_output, libdeflate, libm],
 }
 
 if libcurl.found()
   install_subdir('dashboards', install_dir: data_dir)
 endif
 
-# Only the tests' mock server needs it.
-libmicrohttpd = dependency('libmicrohttpd', required: false, disabler: true)
-workloads += {
-  'name': 'influx-mock',
-  'sources': files('tests/mock.c'),
-  'dependencies': [libmicrohttpd],
-}
 tests += {
   'name': 'influx',
   'sources': files('protocol.c', 'stamps.c', 'tests/servers.c', 'tests/test-points.c'),
   'dependencies': [common_output, libm],
-  'plugins': ['influx', 'exec', 'table', 'threshold', 'json'],
+  'plugins': ['influx', 'exec', 'table', 'threshold', 'json', 'window'],
 }
 tests += {
   'name': 'influx-delivery',

@@ -1,18 +1,12 @@
 #include "outbox.h"
 
 #include "client.h"
+#include "common/http/back-off.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-
-#define FIRST_BACK_OFF (100 * PAV_MILLISECOND)
-#define LONGEST_BACK_OFF (10 * PAV_SECOND)
-#define LONGEST_RETRY_AFTER (300 * PAV_SECOND)
-#define MISCONFIGURED_PAUSE (60 * PAV_SECOND)
-#define WARNING_INTERVAL (60 * PAV_SECOND)
 
 enum { MIN_BATCH_BYTES = 16 << 10, MAX_BATCH_BYTES = 4 << 20, MAX_SERVER_ERRORS = 8 };
 
@@ -38,9 +32,13 @@ struct outbox {
     size_t length; /* With the batches that are being sent. */
     unsigned n_sending;
     _Atomic size_t batch_bytes;
+    /* The batches rejected whole since the server last took a point. The fault may be the request's
+     * rather than theirs, so they are kept to be saved. */
+    GQueue rejected;
+    size_t rejected_length;
+    char *rejection; /* The cause of the last one. */
 
-    int64_t back_off; /* 0 unless the last try failed. */
-    int64_t resume_at;
+    struct back_off back_off;
     bool misconfigured;
     char *cause; /* Of the last failure. */
     int64_t warned_of_outage;
@@ -75,15 +73,6 @@ static size_t measure_lines(const char *lines, size_t room, uint64_t *n_points)
     return at - lines;
 }
 
-/* A service may run for weeks, so a warning comes again, but not often. */
-static bool is_time_to_warn(int64_t *last)
-{
-    if (*last != 0 && pav_now() - *last < WARNING_INTERVAL)
-        return false;
-    *last = pav_now();
-    return true;
-}
-
 static bool wait_until(struct outbox *outbox, int64_t time)
 {
     return g_cond_wait_until(&outbox->changed, &outbox->lock, time / PAV_MICROSECOND + 1);
@@ -97,6 +86,14 @@ static void retire(struct outbox *outbox, struct batch *batch, uint64_t n_reject
     pav_count(outbox->counters.rejected, n_rejected);
     pav_count(outbox->counters.buffered, -batch->n_points);
     outbox->length -= batch->length;
+    if (n_rejected < batch->n_points) {
+        g_queue_clear_full(&outbox->rejected, batch_free);
+        outbox->rejected_length = 0;
+    } else if (outbox->rejected_length + batch->length <= outbox->capacity) {
+        outbox->rejected_length += batch->length;
+        g_queue_push_tail(&outbox->rejected, batch);
+        return;
+    }
     batch_free(batch);
 }
 
@@ -108,6 +105,8 @@ static void reject(struct outbox *outbox, struct batch *batch, const struct repl
         pav_log(outbox->self, PAV_LOG_WARNING,
                 "the server rejected %s%" PRIu64 " of %" PRIu64 " points: %s",
                 counted ? "" : "up to ", n_rejected, batch->n_points, reply->cause);
+    g_free(outbox->rejection);
+    outbox->rejection = g_strdup(reply->cause);
     retire(outbox, batch, n_rejected);
 }
 
@@ -131,12 +130,7 @@ static void split(struct outbox *outbox, struct batch *batch)
 
 static void pause_for_outage(struct outbox *outbox, const struct reply *reply)
 {
-    /* Tries that fail together count once. Jitter keeps a fleet from returning all at once. */
-    if (pav_now() >= outbox->resume_at)
-        outbox->back_off = CLAMP(2 * outbox->back_off, FIRST_BACK_OFF, LONGEST_BACK_OFF);
-    int64_t pause = MIN(reply->retry_after, LONGEST_RETRY_AFTER) +
-                    (int64_t)((double)outbox->back_off * g_random_double_range(0.5, 1));
-    outbox->resume_at = MAX(outbox->resume_at, pav_now() + pause);
+    back_off_grow(&outbox->back_off, reply->retry_after);
     if (is_time_to_warn(&outbox->warned_of_outage)) {
         pav_log(outbox->self, PAV_LOG_WARNING, "cannot write to %s: %s; buffering and retrying",
                 outbox->endpoint->write_url, reply->cause);
@@ -152,8 +146,7 @@ static void pause_for_repair(struct outbox *outbox, const struct reply *reply)
                 outbox->endpoint->write_url, reply->cause);
     outbox->misconfigured = true;
     outbox->owes_all_clear = true;
-    outbox->back_off = MAX(outbox->back_off, FIRST_BACK_OFF);
-    outbox->resume_at = pav_now() + MISCONFIGURED_PAUSE;
+    back_off_await_repair(&outbox->back_off);
 }
 
 static void keep_for_later(struct outbox *outbox, struct batch *batch, const struct reply *reply)
@@ -175,13 +168,13 @@ static void keep_for_later(struct outbox *outbox, struct batch *batch, const str
 static void note_recovery(struct outbox *outbox)
 {
     /* During a pause, an answer is to a request from before it. */
-    if (pav_now() < outbox->resume_at)
+    if (pav_now() < outbox->back_off.resume_at)
         return;
     if (outbox->owes_all_clear)
         pav_log(outbox->self, PAV_LOG_NOTE, "the server takes points again");
     outbox->owes_all_clear = false;
     outbox->misconfigured = false;
-    outbox->back_off = 0;
+    outbox->back_off.pause = 0;
 }
 
 static void settle(struct outbox *outbox, struct batch *batch, const struct reply *reply)
@@ -213,10 +206,10 @@ static struct batch *take_batch(struct outbox *outbox)
 {
     while (!outbox->cancelled) {
         /* One request at a time is enough to learn that a server is back. */
-        if (outbox->batches.length == 0 || (outbox->back_off > 0 && outbox->n_sending > 0))
+        if (outbox->batches.length == 0 || (outbox->back_off.pause > 0 && outbox->n_sending > 0))
             g_cond_wait(&outbox->changed, &outbox->lock);
-        else if (pav_now() < outbox->resume_at)
-            wait_until(outbox, outbox->resume_at);
+        else if (pav_now() < outbox->back_off.resume_at)
+            wait_until(outbox, outbox->back_off.resume_at);
         else
             return g_queue_pop_head(&outbox->batches);
     }
@@ -288,6 +281,8 @@ void outbox_free(struct outbox *outbox)
 {
     stop_threads(outbox);
     g_queue_clear_full(&outbox->batches, batch_free);
+    g_queue_clear_full(&outbox->rejected, batch_free);
+    g_free(outbox->rejection);
     g_cond_clear(&outbox->changed);
     g_mutex_clear(&outbox->lock);
     g_free(outbox->cause);
@@ -323,7 +318,7 @@ void outbox_add(struct outbox *outbox, const char *lines, size_t length, uint64_
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
     bool may_wait = !(outbox->self->run->flags & PAV_RUN_LIVE);
-    while (may_wait && outbox->back_off == 0 && outbox->length > 0 &&
+    while (may_wait && outbox->back_off.pause == 0 && outbox->length > 0 &&
            outbox->length + length > outbox->capacity)
         g_cond_wait(&outbox->changed, &outbox->lock);
 
@@ -343,23 +338,27 @@ void outbox_add(struct outbox *outbox, const char *lines, size_t length, uint64_
 void outbox_retry_now(struct outbox *outbox)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outbox->lock);
-    outbox->resume_at = 0;
+    outbox->back_off.resume_at = 0;
     g_cond_broadcast(&outbox->changed);
 }
 
 /* ---- The end --------------------------------------------------------------------------------- */
 
 /* Returns the path of a new file with the batches, or NULL. */
-static char *save_in(struct outbox *outbox, const char *folder)
+static char *save_in(struct outbox *outbox, const GQueue *batches, const char *folder)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *name = g_date_time_format(now, "pavcore-undelivered-%Y%m%dT%H%M%S-XXXXXX.lp");
+    g_autofree char *date = g_date_time_format(now, "%Y%m%dT%H%M%S");
+    g_autofree char *name = g_strdup_printf("pavcore-undelivered-%s-%08x.lp", date, g_random_int());
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
     g_autofree char *path = g_build_filename(absolute, name, NULL);
-    int fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
-    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    int fd = outbox->self->host->open_output(outbox->self, path,
+                                             PAV_OUTPUT_PRIVATE | PAV_OUTPUT_OPTIONAL);
+    if (fd < 0)
+        return NULL;
+    FILE *file = fdopen(fd, "w");
     bool saved = file != NULL;
-    for (const GList *link = outbox->batches.head; link && saved; link = link->next) {
+    for (const GList *link = batches->head; link && saved; link = link->next) {
         const struct batch *batch = link->data;
         saved = fwrite(batch->lines, batch->length, 1, file) == 1;
     }
@@ -367,37 +366,63 @@ static char *save_in(struct outbox *outbox, const char *folder)
         return g_steal_pointer(&path);
     pav_log(outbox->self, PAV_LOG_WARNING, "cannot save points in %s: %s", absolute,
             g_strerror(errno));
-    if (fd >= 0)
-        unlink(path);
+    unlink(path);
     return NULL;
+}
+
+/* Sets `count` to the number of their points. Returns as above. */
+static char *save(struct outbox *outbox, const GQueue *batches, uint64_t *count)
+{
+    *count = 0;
+    for (const GList *link = batches->head; link; link = link->next)
+        *count += ((const struct batch *)link->data)->n_points;
+    char *path = save_in(outbox, batches, pav_option_text(outbox->self, "save-dir"));
+    if (!path)
+        path = save_in(outbox, batches, g_get_tmp_dir());
+    if (path)
+        pav_count(outbox->counters.saved, *count);
+    return path;
 }
 
 static int32_t save_undelivered(struct outbox *outbox)
 {
-    uint64_t count = *outbox->counters.buffered;
-    g_autofree char *path = save_in(outbox, pav_option_text(outbox->self, "save-dir"));
+    uint64_t count = 0;
+    g_autofree char *path = save(outbox, &outbox->batches, &count);
     if (!path)
-        path = save_in(outbox, g_get_tmp_dir());
-    pav_count(path ? outbox->counters.saved : outbox->counters.dropped, count);
+        pav_count(outbox->counters.dropped, count);
     pav_count(outbox->counters.buffered, -count);
     return pav_fail(outbox->self, "%" PRIu64 " points were not delivered: %s; they are %s%s", count,
                     outbox->cause ? outbox->cause : "`drain-timeout` ran out",
                     path ? "saved in " : "lost", path ? path : "");
 }
 
+static void save_rejected(struct outbox *outbox)
+{
+    uint64_t count = 0;
+    g_autofree char *path = save(outbox, &outbox->rejected, &count);
+    bool took_none = *outbox->counters.written == 0;
+    pav_log(outbox->self, took_none ? PAV_LOG_ERROR : PAV_LOG_WARNING,
+            "the server rejected %s: %s; %" PRIu64 " are %s%s",
+            took_none ? "every point" : "the last points", outbox->rejection, count,
+            path ? "saved in " : "lost", path ? path : "");
+}
+
 int32_t outbox_drain(struct outbox *outbox)
 {
     int64_t deadline = pav_now() + pav_option_int(outbox->self, "drain-timeout");
     g_mutex_lock(&outbox->lock);
-    if (outbox->length > 0 && outbox->back_off > 0 && !outbox->misconfigured)
+    if (outbox->length > 0 && outbox->back_off.pause > 0 && !outbox->misconfigured)
         pav_log(outbox->self, PAV_LOG_NOTE, "still trying to deliver %" PRIu64 " points",
                 *outbox->counters.buffered);
-    while (outbox->length > 0 && !(outbox->misconfigured && outbox->resume_at > pav_now()) &&
+    while (outbox->length > 0 &&
+           !(outbox->misconfigured && outbox->back_off.resume_at > pav_now()) &&
            wait_until(outbox, deadline))
         continue;
     g_mutex_unlock(&outbox->lock);
     stop_threads(outbox);
 
+    if (outbox->rejected.length > 0)
+        save_rejected(outbox);
     int32_t status = outbox->length > 0 ? save_undelivered(outbox) : PAV_OK;
     uint64_t rejected = *outbox->counters.rejected;
     uint64_t dropped = *outbox->counters.dropped;

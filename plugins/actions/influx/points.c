@@ -1,6 +1,10 @@
 #include "points.h"
 
+#include "common/output/finding.h"
+#include "common/output/frames.h"
+#include "common/output/histogram.h"
 #include "common/output/json.h"
+#include "key-tags.h"
 #include "protocol.h"
 #include "stamps.h"
 
@@ -36,6 +40,12 @@ struct layout {
     GArray *fields;
 };
 
+/* The layouts for an aggregate's findings, whose keys are tags. */
+struct keyed {
+    struct layout *finding;
+    struct layout *bucket;
+};
+
 struct points {
     struct pav_instance *self;
     GPtrArray *own_tags; /* Key, value, key, value... */
@@ -43,6 +53,8 @@ struct points {
     GHashTable *kinds;   /* Of the events' fields that declare none, by measurement and key. */
     struct layout *finding;
     struct layout *health;
+    GHashTable *keyed; /* By the detector's name. */
+    struct key_tags *key_tags;
     struct stamps *stamps;
     bool distinct_ms;
     bool knows_offset;
@@ -67,6 +79,24 @@ static const struct pav_field finding_fields[] = {
     {.name = "tid", .kind = PAV_INT},
     {.name = "comm", .kind = PAV_TEXT},
     {.name = "stack", .kind = PAV_TEXT},
+    {.name = "partial", .kind = PAV_TEXT},
+    {.name = "state", .kind = PAV_TEXT},
+};
+
+static const struct pav_field bucket_fields[] = {
+    {.name = "detector", .flags = PAV_FIELD_LABEL},
+    {.name = "event", .flags = PAV_FIELD_LABEL},
+    {.name = "bucket", .flags = PAV_FIELD_LABEL},
+    {.name = "count", .kind = PAV_INT},
+    {.name = "lower", .kind = PAV_FLOAT},
+    {.name = "upper", .kind = PAV_FLOAT},
+    {.name = "unit", .kind = PAV_TEXT},
+    {.name = "by_value", .kind = PAV_TEXT},
+};
+
+enum {
+    N_FINDING_FIELDS = G_N_ELEMENTS(finding_fields),
+    N_BUCKET_FIELDS = G_N_ELEMENTS(bucket_fields)
 };
 
 /* ---- Layouts --------------------------------------------------------------------------------- */
@@ -136,10 +166,49 @@ static const struct layout *layout_of(struct points *points, const struct pav_ev
     if (!points->layouts->pdata[event->id]) {
         struct layout *layout = layout_new(points, event->name);
         for (uint32_t i = 0; i < event->n_fields; i++)
-            layout_add(layout, i, event->fields[i]);
+            if (event->fields[i]->role != PAV_ROLE_BUCKETS)
+                layout_add(layout, i, event->fields[i]);
         points->layouts->pdata[event->id] = layout;
     }
     return points->layouts->pdata[event->id];
+}
+
+/* The columns of the keys follow those of `fields`. */
+static struct layout *layout_with_keys(const struct points *points, const char *measurement,
+                                       const struct pav_field *fields, uint32_t n_fields,
+                                       const char *const *keys)
+{
+    struct layout *layout = layout_new(points, measurement);
+    for (uint32_t i = 0; i < n_fields; i++)
+        layout_add(layout, i, &fields[i]);
+    for (uint32_t i = 0; keys && keys[i]; i++) {
+        g_autofree char *name = g_strconcat("by_", keys[i], NULL);
+        layout_add(layout, n_fields + i,
+                   &(struct pav_field){.name = name, .flags = PAV_FIELD_LABEL});
+    }
+    return layout;
+}
+
+static const struct keyed *keyed_of(struct points *points, const struct pav_finding *finding)
+{
+    struct keyed *keyed = g_hash_table_lookup(points->keyed, finding->detector);
+    if (keyed)
+        return keyed;
+    keyed = g_new(struct keyed, 1);
+    keyed->finding = layout_with_keys(points, "pavcore_finding", finding_fields, N_FINDING_FIELDS,
+                                      finding->keys);
+    keyed->bucket =
+        layout_with_keys(points, "pavcore_bucket", bucket_fields, N_BUCKET_FIELDS, finding->keys);
+    g_hash_table_insert(points->keyed, g_strdup(finding->detector), keyed);
+    return keyed;
+}
+
+static void keyed_free(void *pointer)
+{
+    struct keyed *keyed = pointer;
+    layout_free(keyed->finding);
+    layout_free(keyed->bucket);
+    g_free(keyed);
 }
 
 static void set_own_tag(struct points *points, const char *key, const char *value)
@@ -157,7 +226,9 @@ static void read_own_tags(struct points *points)
     const struct pav_run *run = self->run;
     const char *host = pav_option_text(self, "host");
     const char *job = pav_option_text(self, "job");
-    const char *target = run->command ? run->command[0] : run->process_name;
+    const char *target = run->command  ? run->command[0]
+                         : run->cgroup ? run->cgroup
+                                       : run->process_name;
     g_autofree char *program = g_path_get_basename(target ? target : "pavcore");
     set_own_tag(points, "host", host ? host : g_get_host_name());
     set_own_tag(points, "job", job ? job : program);
@@ -181,9 +252,10 @@ struct points *points_new(struct pav_instance *self)
     points->omitted = self->host->counter(self, "omitted-values");
     read_own_tags(points);
 
-    points->finding = layout_new(points, "pavcore_finding");
-    for (uint32_t i = 0; i < G_N_ELEMENTS(finding_fields); i++)
-        layout_add(points->finding, i, &finding_fields[i]);
+    points->keyed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, keyed_free);
+    points->key_tags = key_tags_new(self);
+    points->finding =
+        layout_with_keys(points, "pavcore_finding", finding_fields, N_FINDING_FIELDS, NULL);
     points->health = layout_new(points, "pavcore_health");
     layout_add(points->health, 0, &(struct pav_field){.name = "part", .flags = PAV_FIELD_LABEL});
     return points;
@@ -196,6 +268,8 @@ void points_free(struct points *points)
     g_hash_table_unref(points->kinds);
     layout_free(points->finding);
     layout_free(points->health);
+    g_hash_table_unref(points->keyed);
+    key_tags_free(points->key_tags);
     stamps_free(points->stamps);
     g_free(points);
 }
@@ -315,33 +389,54 @@ static void end_point(struct points *points, GString *lines, struct series serie
     g_string_append_c(lines, '\n');
 }
 
+/* A heat map needs the buckets of a window at one time, so they never share times with others. */
+static unsigned put_buckets(struct points *points, GString *lines,
+                            const struct pav_finding *finding, const struct pav_value *keys)
+{
+    struct histogram histogram = histogram_of(finding->row);
+    for (uint32_t i = 0; i < histogram.n_buckets; i++) {
+        struct pav_bucket bucket = histogram_bucket(&histogram, i);
+        struct pav_value values[N_BUCKET_FIELDS + PAV_MAX_KEYS] = {
+            pav_text(finding->detector), pav_text(finding->event),
+            pav_float(bucket.to),        pav_uint(bucket.count),
+            pav_float(bucket.from),      pav_float(bucket.to),
+            pav_text(histogram.unit),    finding->key,
+        };
+        memcpy(values + N_BUCKET_FIELDS, keys, PAV_MAX_KEYS * sizeof *keys);
+        struct series series =
+            begin_point(points, lines, keyed_of(points, finding)->bucket, values);
+        series.shares_times = false;
+        end_point(points, lines, series, to_unix(points, finding->time));
+    }
+    return histogram.n_buckets;
+}
+
+/* An event that no rule tests gets the buckets that a finding of it would. */
+static unsigned put_buckets_of_row(struct points *points, GString *lines, const struct pav_row *row)
+{
+    const struct pav_event *event = row->event;
+    const char *names[PAV_MAX_KEYS + 1] = {NULL};
+    for (uint32_t i = 0, count = 0; i < event->n_fields && count < PAV_MAX_KEYS; i++)
+        if ((event->fields[i]->flags & PAV_FIELD_LABEL) || event->fields[i]->role == PAV_ROLE_STACK)
+            names[count++] = event->fields[i]->name;
+    const struct pav_finding finding = {.row = row,
+                                        .time = row->time,
+                                        .event = event->name,
+                                        .detector = event->provider,
+                                        .keys = names};
+    struct pav_value keys[PAV_MAX_KEYS] = {{0}};
+    key_tags_get(points->key_tags, &finding, keys);
+    return put_buckets(points, lines, &finding, keys);
+}
+
 unsigned points_put_row(struct points *points, GString *lines, const struct pav_row *row)
 {
     struct series series = begin_point(points, lines, layout_of(points, row->event), row->values);
     end_point(points, lines, series, to_unix(points, row->time));
-    return 1;
+    return 1 + (histogram_of(row).n_buckets > 0 ? put_buckets_of_row(points, lines, row) : 0);
 }
 
 /* ---- Findings -------------------------------------------------------------------------------- */
-
-static char *describe_stack(const struct pav_frames *frames)
-{
-    if (!frames || frames->count == 0)
-        return frames && (frames->flags & PAV_FRAMES_LOST) ? g_strdup("[lost]") : NULL;
-    GString *text = g_string_new(NULL);
-    for (uint64_t i = 0; i < frames->count; i++) {
-        const struct pav_frame *frame = frames->frames[i];
-        g_string_append(text, i > 0 ? " < " : "");
-        if (frame->function)
-            g_string_append(text, frame->function);
-        else
-            g_string_append_printf(text, "%s+0x%" G_GINT64_MODIFIER "x",
-                                   frame->module ? frame->module : "?", frame->address);
-        if (frame->file && frame->line > 0)
-            g_string_append_printf(text, " (%s:%" G_GUINT64_FORMAT ")", frame->file, frame->line);
-    }
-    return g_string_free(text, FALSE);
-}
 
 /* All findings share a measurement, so a name that they bring cannot have a type of its own. */
 static void put_extra(struct points *points, GString *lines, GHashTable *keys, const char *prefix,
@@ -356,14 +451,24 @@ static struct pav_value role_of(const struct pav_finding *finding, uint32_t role
     return finding->row ? *pav_row_role(finding->row, role) : pav_none();
 }
 
+static const char *name_partial(const struct pav_row *row)
+{
+    static const char *const names[] = {
+        [PAV_PARTIAL_CUT] = "cut",
+        [PAV_PARTIAL_LOSS] = "loss",
+        [PAV_PARTIAL_CUT | PAV_PARTIAL_LOSS] = "cut,loss",
+    };
+    return names[row_partial(row)];
+}
+
 unsigned points_put_finding(struct points *points, GString *lines,
                             const struct pav_finding *finding)
 {
     const struct pav_row *row = finding->row;
-    bool with_stack = row && pav_option_bool(points->self, "stacks");
-    g_autofree char *stack =
-        with_stack ? describe_stack(points->self->host->row_frames(row)) : NULL;
-    const struct pav_value values[G_N_ELEMENTS(finding_fields)] = {
+    bool with_stack =
+        row && (pav_option_bool(points->self, "stacks") || finding_is_by_stack(finding));
+    g_autofree char *stack = with_stack ? frames_join(points->self->host->row_frames(row)) : NULL;
+    struct pav_value values[N_FINDING_FIELDS + PAV_MAX_KEYS] = {
         pav_text(finding->detector),
         pav_text(finding->event),
         pav_text(finding->severity),
@@ -380,20 +485,32 @@ unsigned points_put_finding(struct points *points, GString *lines,
         role_of(finding, PAV_ROLE_TID),
         role_of(finding, PAV_ROLE_COMM),
         pav_text(stack),
+        pav_text(name_partial(row)),
+        pav_text(finding_state(finding)),
     };
-    struct series series = begin_point(points, lines, points->finding, values);
+    const struct layout *layout = points->finding;
+    if (finding_window(finding)) {
+        layout = keyed_of(points, finding)->finding;
+        key_tags_get(points->key_tags, finding, values + N_FINDING_FIELDS);
+    }
+    struct series series = begin_point(points, lines, layout, values);
 
     g_autoptr(GHashTable) keys = new_key_set();
     for (uint32_t i = 0; i < finding->n_details; i++)
         put_extra(points, lines, keys, "detail_", finding->details[i].name,
                   &finding->details[i].value);
+    for (uint32_t i = 0; i < finding->n_annotations; i++) {
+        struct pav_value text = pav_text(finding->annotations[i]->text);
+        g_autofree char *name = g_strconcat("note_", finding->annotations[i]->name, NULL);
+        put_field(points, lines, protocol_key(name, keys), PAV_TEXT, &text);
+    }
     for (uint32_t i = 0; row && i < row->event->n_fields; i++) {
         const struct pav_field *field = row->event->fields[i];
         if (field->role == PAV_ROLE_NONE || field->role == PAV_ROLE_CPU)
             put_extra(points, lines, keys, "event_", field->name, &row->values[i]);
     }
     end_point(points, lines, series, to_unix(points, finding->time));
-    return 1;
+    return 1 + put_buckets(points, lines, finding, values + N_FINDING_FIELDS);
 }
 
 /* ---- Health ---------------------------------------------------------------------------------- */

@@ -1,6 +1,6 @@
 /* Writes findings and events as JSON Lines. */
 #include "common/output/file.h"
-#include "records.h"
+#include "common/output/records.h"
 
 #include <pavcore/helpers.h>
 
@@ -48,14 +48,15 @@ static int32_t json_create(struct pav_instance *self)
     json->written = self->host->counter(self, "written");
     if (pav_option_bool(self, "stacks"))
         self->host->need_stacks(self);
-    return output_file_check(self, pav_option_text(self, "path"));
+    return self->host->claim_output(self, pav_option_text(self, "path"),
+                                    pav_option_bool(self, "append") ? PAV_OUTPUT_APPEND : 0);
 }
 
 static int32_t json_start(struct pav_instance *self)
 {
     struct json *json = self->state;
     return output_file_open(&json->file, self, pav_option_text(self, "path"),
-                            pav_option_bool(self, "append"));
+                            pav_option_bool(self, "append") || (self->run->flags & PAV_RUN_RELOAD));
 }
 
 static int32_t json_tick(struct pav_instance *self)
@@ -67,6 +68,7 @@ static int32_t json_tick(struct pav_instance *self)
 static int32_t json_reopen(struct pav_instance *self)
 {
     struct json *json = self->state;
+    records_forget_stacks(json->records);
     return count_written(json, output_file_reopen(&json->file));
 }
 
@@ -109,6 +111,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .finish = json_finish,
         .destroy = json_destroy,
         .finding = json_finding,
+        .resolved = json_finding,
         .row = json_row,
         .tick = json_tick,
         .reopen = json_reopen,

@@ -1,10 +1,10 @@
 plugins += {
   'name': 'json',
-  'sources': files('json.c', 'records.c'),
+  'sources': files('json.c'),
   'dependencies': [common_output],
 }
 tests += {
   'name': 'json',
   'sources': files('test-json.c'),
-  'plugins': ['alert', 'json', 'table', 'threshold'],
+  'plugins': ['alert', 'json', 'table', 'threshold', 'window'],
 }

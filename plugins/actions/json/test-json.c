@@ -34,8 +34,8 @@ static void test_reopen(void)
     wait_for_text(process->audit_path, "\"value\": 1");
     g_assert_cmpint(g_rename(process->audit_path, "old.jsonl"), ==, 0);
     kill(process->pid, SIGHUP);
-    while (!g_file_test(process->audit_path, G_FILE_TEST_EXISTS))
-        g_usleep(G_TIME_SPAN_MILLISECOND);
+    WAIT_WHILE (!g_file_test(process->audit_path, G_FILE_TEST_EXISTS))
+        continue;
     g_assert_cmpint(write(process->input, "2\n", 2), ==, 2);
     g_assert_cmpstr(all_at(wait_for_exit(process), "value"), ==, "2");
 }
@@ -59,6 +59,21 @@ static void test_missing_folder(void)
     assert_contains(outcome->err, "create its folder first");
 }
 
+static void test_aggregates(void)
+{
+    write_file("in.csv", "time,k,v\n0,a,1024\n0.1,a,2047\n0.2,a,4096\n1.5,b,1\n");
+    const struct outcome *outcome =
+        run_pavcore("-i", "in.csv", "-r", "hist(row.v, 1s) by k, v * 0 show max - min : json");
+    g_assert_cmpstr(all_at(outcome, "fields", "k"), ==, "a b");
+    g_assert_cmpstr(all_at(outcome, "fields", "v * 0"), ==, "0 0");
+    g_assert_cmpstr(all_at(outcome, "fields", "max - min"), ==, "3072 0");
+    assert_contains(outcome->out, "}, \"buckets\": [{\"from\": 1024, \"to\": 2048, \"count\": 2}, "
+                                  "{\"from\": 4096, \"to\": 8192, \"count\": 1}]}\n");
+    assert_contains(outcome->out, "\"count\": 1}], \"partial\": [\"cut\"]}\n");
+    g_assert_false(json_object_has_member(
+        json_object_get_object_member(finding_at(outcome, 1), "fields"), "buckets"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -67,5 +82,6 @@ int main(int argc, char **argv)
     add_test("/json/reopen", test_reopen);
     add_test("/json/full-disk-leaves-whole-lines", test_full_disk_leaves_whole_lines);
     add_test("/json/missing-folder", test_missing_folder);
+    add_test("/json/aggregates", test_aggregates);
     return g_test_run();
 }

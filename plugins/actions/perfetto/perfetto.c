@@ -2,6 +2,7 @@
 #include "trace.h"
 
 #include "common/output/file.h"
+#include "common/output/first-input.h"
 #include "common/output/json.h"
 #include "common/profile/metric.h"
 
@@ -13,10 +14,13 @@ enum { METRICS_INPUT, PROFILE_INPUT };
 struct perfetto {
     struct output_file file;
     struct trace trace;
+    GHashTable *first_inputs;
 };
 
 static int32_t perfetto_create(struct pav_instance *self)
 {
+    struct perfetto *perfetto = self->state;
+    perfetto->first_inputs = g_hash_table_new(NULL, NULL);
     self->host->subscribe(self, "*", PAV_INPUT_PASSIVE);
     self->host->subscribe(self, PROFILE_EVENTS, PAV_INPUT_OPTIONAL | PAV_INPUT_STACKS);
     return output_file_check(self, pav_option_text(self, "path"));
@@ -104,12 +108,16 @@ static void put_profile(struct pav_instance *self, const struct pav_row *row)
 static int32_t perfetto_row(struct pav_instance *self, const struct pav_row *row)
 {
     struct perfetto *perfetto = self->state;
-    if (row->input == PROFILE_INPUT)
+    bool is_metric = row->event->flags & PAV_EVENT_METRIC;
+    if (row->input == PROFILE_INPUT) {
         put_profile(self, row);
-    else if (row->event->flags & PAV_EVENT_METRIC)
-        put_counters(self, row);
-    else if (row->input != METRICS_INPUT)
-        put_plain_event(self, row);
+    } else if ((is_metric || row->input != METRICS_INPUT) &&
+               row_is_from_first_input(perfetto->first_inputs, row)) {
+        if (is_metric)
+            put_counters(self, row);
+        else
+            put_plain_event(self, row);
+    }
     return output_file_commit(&perfetto->file);
 }
 
@@ -148,6 +156,7 @@ static void perfetto_destroy(struct pav_instance *self)
 {
     struct perfetto *perfetto = self->state;
     trace_clear(&perfetto->trace);
+    g_clear_pointer(&perfetto->first_inputs, g_hash_table_unref);
     output_file_close(&perfetto->file);
 }
 

@@ -65,10 +65,23 @@ static void test_plain_events(void)
                     "18446744073709551615");
 }
 
+static void test_metric_also_under_events(void)
+{
+    write_file("trace.yaml", "sources: [{plugin: exec, name: level, command: echo 7, count: 1}]\n"
+                             "actions: [{plugin: perfetto, events: [level]}]\n");
+    assert_status(run_pavcore("-c", "trace.yaml"), 0);
+    JsonArray *events = read_events();
+    guint n_counters = 0;
+    for (guint i = 0; i < json_array_get_length(events); i++)
+        n_counters += g_str_equal(text_at(json_array_get_object_element(events, i), "ph"), "C");
+    g_assert_cmpuint(n_counters, ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/perfetto/profile", test_profile);
     add_test("/perfetto/plain-events", test_plain_events);
+    add_test("/perfetto/metric-also-under-events", test_metric_also_under_events);
     return g_test_run();
 }

@@ -1,11 +1,12 @@
 /* The view of findings: for each detector, all of them over time and the first ones in full. */
-#include "series.h"
 #include "view.h"
 
 #include "common/html/html.h"
+#include "common/html/series.h"
+#include "common/output/frames.h"
 #include "common/output/json.h"
 
-enum { MAX_LISTED = 200 };
+enum { MAX_LISTED = 200, MAX_FRAMES = 64 };
 
 struct detector {
     GString *json; /* Its object so far, which ends in an open array of findings. */
@@ -50,10 +51,23 @@ static struct detector *detector_of(struct findings *findings, const struct pav_
     return detector;
 }
 
+static void put_origin(GString *json, struct pav_instance *self, const struct pav_row *row)
+{
+    const struct pav_frames *frames = self->host->row_frames(row);
+    g_autoptr(GString) stack = g_string_new(NULL);
+    if (frames)
+        frames_put_tree(&(struct printout){.text = stack}, frames, "", MAX_FRAMES);
+    json_put_member(json, "tid", *pav_row_role(row, PAV_ROLE_TID));
+    json_put_member(json, "comm", *pav_row_role(row, PAV_ROLE_COMM));
+    json_put_member(json, "stack", pav_text(frames ? g_strchomp(stack->str) : NULL));
+}
+
 static void findings_finding(void *state, const struct pav_finding *finding)
 {
     struct findings *findings = state;
     struct pav_instance *self = findings->report->self;
+    if (report_is_summary(finding))
+        return;
     struct detector *detector = detector_of(findings, finding);
     series_add(&detector->times, finding->time - self->run->origin, 0);
     if (++detector->total > MAX_LISTED)
@@ -61,6 +75,8 @@ static void findings_finding(void *state, const struct pav_finding *finding)
     json_put_next(detector->json);
     g_string_append_c(detector->json, '{');
     html_put_finding(detector->json, self, finding);
+    if (finding->row)
+        put_origin(detector->json, self, finding->row);
     g_string_append_c(detector->json, '}');
 }
 

@@ -8,14 +8,25 @@
  * out all later ones. */
 enum { PLENTY = 200000, MAX_CALLS = 300000, FEW_CALLS = 200, MAX_ACCESSES = 20000 };
 
+enum { N_CATEGORIES = 4 };
+
+/* One process's part in an access, which a child may have inherited. It counts all calls. */
+struct share {
+    int64_t pid;
+    int64_t program;
+    int64_t calls;
+    int64_t bytes;
+    int64_t time;
+    int64_t pairs[N_CATEGORIES];
+    int64_t pair_times[N_CATEGORIES]; /* Of the second call of each. */
+};
+
 struct access {
     int64_t id;
     char *file;
     char *host;
     int64_t file_id;
-    uint64_t n_calls; /* Those that were left out included, as in the next two. */
-    uint64_t bytes;
-    uint64_t n_pairs[4];
+    GArray *shares;
     uint64_t n_kept_calls;
     uint64_t n_kept_pairs;
     GString *calls; /* Open arrays of the tuples that page/io.js describes. */
@@ -39,6 +50,7 @@ static void free_access(void *data)
     struct access *access = data;
     g_free(access->file);
     g_free(access->host);
+    g_array_unref(access->shares);
     g_string_free(access->calls, TRUE);
     g_string_free(access->pairs, TRUE);
     g_free(access);
@@ -83,6 +95,7 @@ static struct access *access_of(struct io *io, const struct pav_row *row)
                               .file = g_strdup(text_in(row, "file")),
                               .host = g_strdup(text_in(row, "hostname")),
                               .file_id = number_in(row, "file_id"),
+                              .shares = g_array_new(FALSE, FALSE, sizeof(struct share)),
                               .calls = g_string_new("["),
                               .pairs = g_string_new("[")};
     g_ptr_array_add(io->accesses, access);
@@ -123,29 +136,45 @@ static void put_tuple(GString *json, const int64_t *numbers, size_t count)
     g_string_append_c(json, ']');
 }
 
+static struct share *share_of(struct access *access, const struct pav_row *row)
+{
+    struct share share = {.pid = number_in(row, "pid")};
+    for (guint i = access->shares->len; i-- > 0;)
+        if (g_array_index(access->shares, struct share, i).pid == share.pid)
+            return &g_array_index(access->shares, struct share, i);
+    g_array_append_val(access->shares, share);
+    return &g_array_index(access->shares, struct share, access->shares->len - 1);
+}
+
+/* A damaged trace may hold any number. */
+static void add_amount(int64_t *total, int64_t amount)
+{
+    *total += CLAMP(amount, 0, INT64_MAX - *total);
+}
+
 static void add_call(struct io *io, struct access *access, const struct pav_row *row, int64_t time)
 {
     int64_t bytes = number_in(row, "bytes");
-    access->n_calls++;
-    access->bytes += MAX(bytes, 0);
+    struct share *share = share_of(access, row);
+    share->program = word_in(io, row, "comm"); /* The latest, since exec renames a process. */
+    share->calls++;
+    add_amount(&share->bytes, bytes);
+    add_amount(&share->time, number_in(row, "duration"));
     if (!take_room(io, &io->n_kept_calls, &access->n_kept_calls))
         return;
-    const int64_t tuple[] = {time,
-                             word_in(io, row, "function"),
-                             number_in(row, "offset"),
-                             bytes,
-                             number_in(row, "duration"),
-                             number_in(row, "pid"),
-                             word_in(io, row, "comm")};
+    const int64_t tuple[] = {time,  word_in(io, row, "function"), number_in(row, "offset"),
+                             bytes, number_in(row, "duration"),   share->pid};
     put_tuple(access->calls, tuple, G_N_ELEMENTS(tuple));
 }
 
 static void add_pair(struct io *io, struct access *access, const struct pav_row *row, int64_t time)
 {
     int64_t category = number_in(row, "category");
-    if (category < 0 || category >= (int64_t)G_N_ELEMENTS(access->n_pairs))
+    if (category < 0 || category >= N_CATEGORIES)
         return;
-    access->n_pairs[category]++;
+    struct share *share = share_of(access, row);
+    share->pairs[category]++;
+    add_amount(&share->pair_times[category], number_in(row, "second_duration"));
     if (take_room(io, &io->n_kept_pairs, &access->n_kept_pairs))
         put_tuple(access->pairs, (int64_t[]){time, category, word_in(io, row, "reason")}, 3);
 }
@@ -165,6 +194,21 @@ static void io_row(void *state, const struct pav_row *row)
         add_call(io, access, row, time);
 }
 
+static void put_share(const struct share *share, GString *data)
+{
+    json_put_next(data);
+    g_string_append_c(data, '{');
+    json_put_member(data, "pid", pav_int(share->pid));
+    json_put_member(data, "program", pav_int(share->program));
+    json_put_member(data, "calls", pav_int(share->calls));
+    json_put_member(data, "bytes", pav_int(share->bytes));
+    json_put_member(data, "time", pav_int(share->time));
+    g_string_append(data, ",\"categories\":[");
+    for (size_t i = 0; i < N_CATEGORIES; i++)
+        put_tuple(data, (int64_t[]){share->pairs[i], share->pair_times[i]}, 2);
+    g_string_append(data, "]}");
+}
+
 static void put_access(const struct access *access, GString *data)
 {
     json_put_next(data);
@@ -172,15 +216,11 @@ static void put_access(const struct access *access, GString *data)
     json_put_member(data, "id", pav_int(access->id));
     json_put_member(data, "file", pav_text(access->file));
     json_put_member(data, "host", pav_text(access->host));
-    json_put_member(data, "total", pav_uint(access->n_calls));
-    json_put_member(data, "bytes", pav_uint(access->bytes));
     /* As text, because a JavaScript number would round it. */
     g_string_append_printf(data, ",\"fileId\":\"%" G_GINT64_FORMAT "\"", access->file_id);
-    g_string_append(data, ",\"categories\":[");
-    for (size_t i = 0; i < G_N_ELEMENTS(access->n_pairs); i++) {
-        json_put_next(data);
-        json_put_uint(data, access->n_pairs[i]);
-    }
+    g_string_append(data, ",\"shares\":[");
+    for (guint i = 0; i < access->shares->len; i++)
+        put_share(&g_array_index(access->shares, struct share, i), data);
     g_string_append_printf(data, "],\"calls\":%s],\"pairs\":%s]}", access->calls->str,
                            access->pairs->str);
 }

@@ -1,7 +1,7 @@
 /* The view of metrics: a plot for each numeric field, with a line for each set of labels. */
-#include "series.h"
 #include "view.h"
 
+#include "common/html/series.h"
 #include "common/output/json.h"
 #include "common/profile/metric.h"
 
@@ -108,6 +108,8 @@ static void put_plot(struct metrics *metrics, struct plot *plot, GString *data)
     json_put_member(data, "field", pav_text(field->name));
     json_put_member(data, "unit", pav_text(field->unit));
     json_put_member(data, "continuous", pav_bool(plot->event->flags & PAV_EVENT_METRIC));
+    json_put_member(data, "trailing",
+                    pav_bool(plot->event->flags & PAV_EVENT_RATE || plot->event->window > 0));
     g_string_append(data, ",\"series\":[");
     for (size_t i = 0; i < plot->n_lines; i++) {
         json_put_next(data);

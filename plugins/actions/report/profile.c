@@ -1,4 +1,5 @@
 /* The view of the profile: what each thread ran, and waited for, and when. */
+#include "listings.h"
 #include "samples.h"
 #include "threads.h"
 #include "view.h"
@@ -17,6 +18,7 @@ struct profile {
     struct report *report;
     uint32_t input;
     struct stacks *stacks;
+    struct places places;
     struct threads threads;
     struct samples samples;
     struct measure measures[MAX_MEASURES];
@@ -32,14 +34,17 @@ static void profile_create(void *state, struct report *report)
         .report = report,
         .input = NO_INPUT,
         .stacks = stacks_new(),
-        .threads = threads_new(),
-        .samples = samples_new((size_t)pav_option_int(report->self, "max-samples")),
+        .places = places_new(),
+        .threads = threads_new(report->wants_commands && (report->self->run->flags & PAV_RUN_LIVE)),
+        .samples = samples_new(report->max_samples),
         .measures =
             {[PROFILE_ON_CPU] = {g_strdup("on-cpu")}, [PROFILE_OFF_CPU] = {g_strdup("off-cpu")}},
         .n_measures = 2,
         .stack_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
-    if (pav_option_bool(report->self, "profile"))
+    profile->stacks->awaits_names = true;
+    profile->stacks->keeps_origins = true;
+    if (report->wants_profile)
         profile->input =
             report_subscribe(report, PROFILE_EVENTS, PAV_INPUT_OPTIONAL | PAV_INPUT_STACKS);
 }
@@ -88,6 +93,7 @@ static void add_sample(struct profile *profile, const struct profile_entry *entr
         .thread = thread,
         .measure = (uint16_t)measure,
     };
+    sample.place = places_add(&profile->places, profile->stacks, sample.node, entry->frames);
     sample.weight = is_time ? (uint64_t)(sample.end - sample.start) : entry->count;
     samples_add(&profile->samples, sample);
 }
@@ -122,6 +128,12 @@ static void profile_row(void *state, const struct pav_row *row)
         add_sample(profile, &entry, thread, row->input);
 }
 
+static void profile_entry(void *state, const struct profile_entry *entry)
+{
+    struct profile *profile = state;
+    add_sample(profile, entry, threads_add(&profile->threads, entry, NULL), NO_INPUT);
+}
+
 static void note_limits(struct profile *profile)
 {
     if (profile->samples.resolution > 0) {
@@ -134,6 +146,9 @@ static void note_limits(struct profile *profile)
     }
     if (profile->stacks->full)
         report_note(profile->report, "There were " STACKS_FULL_WARNING ".");
+    if (profile->places.full)
+        report_note(profile->report,
+                    "There were too many distinct stacks for all to keep their lines.");
     if (profile->lacks_measures)
         report_note(profile->report, "Events after the first %d have no flame graph.",
                     MAX_MEASURES - PROFILE_SAMPLE);
@@ -150,6 +165,12 @@ static void put_functions(const struct stacks *stacks, GString *data)
         g_string_append_c(data, '{');
         json_put_member(data, "name", pav_text(function->name));
         json_put_member(data, "module", pav_text(function->module));
+        if (function->file) {
+            json_put_member(data, "file", pav_text(function->file));
+            json_put_member(data, "line", pav_uint(function->line));
+        }
+        if (function->signature)
+            json_put_member(data, "signature", pav_text(function->signature));
         if (function->flags & (STACKS_LABEL | PAV_FRAME_KERNEL))
             json_put_member(data, "kind",
                             pav_text(function->flags & STACKS_LABEL ? "label" : "kernel"));
@@ -164,6 +185,13 @@ static void profile_write(void *state, GString *data)
     if (profile->threads.all->len == 0)
         return;
     note_limits(profile);
+    g_autofree uint32_t *numbers = stacks_take_late_names(profile->stacks);
+    for (guint i = 0; numbers && i < profile->samples.all->len; i++) {
+        struct sample *sample = &g_array_index(profile->samples.all, struct sample, i);
+        sample->node = numbers[sample->node];
+    }
+    if (numbers)
+        places_renumber(&profile->places, numbers);
     g_string_append(data, "{\"measures\":[");
     for (uint16_t i = 0; i < profile->n_measures; i++) {
         json_put_next(data);
@@ -172,7 +200,9 @@ static void profile_write(void *state, GString *data)
     g_string_append_c(data, ']');
     threads_put(&profile->threads, data);
     put_functions(profile->stacks, data);
-    samples_put(&profile->samples, profile->stacks, data);
+    samples_put(&profile->samples, profile->stacks, &profile->places, data);
+    if (profile->report->wants_source)
+        listings_put(profile->report, profile->stacks, &profile->places, data);
     g_string_append_c(data, '}');
 }
 
@@ -180,6 +210,7 @@ static void profile_destroy(void *state)
 {
     struct profile *profile = state;
     stacks_free(profile->stacks);
+    places_clear(&profile->places);
     threads_clear(&profile->threads);
     samples_clear(&profile->samples);
     for (uint16_t i = 0; i < profile->n_measures; i++)
@@ -193,6 +224,7 @@ const struct view profile_view = {
     .create = profile_create,
     .bind = profile_bind,
     .row = profile_row,
+    .entry = profile_entry,
     .write = profile_write,
     .destroy = profile_destroy,
 };

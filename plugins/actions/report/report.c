@@ -1,160 +1,71 @@
-/* The report action: hands the run to each view, and writes what they collected as one page. */
-#include "view.h"
+/* The report action: writes the whole run as one page. */
+#include "collector.h"
 
 #include "common/html/html.h"
 #include "common/output/file.h"
-#include "common/output/json.h"
 
-#include <pavcore/helpers.h>
-
-extern const struct html_asset report_assets[];
-
-static const struct view *const views[] = {
-    &metrics_view, &findings_view, &io_view, &profile_view, &tables_view,
-};
-
-enum { N_VIEWS = G_N_ELEMENTS(views) };
-
-struct state {
-    struct report report;
-    void *of_view[N_VIEWS];
-    uint64_t lost_events;
-    uint64_t lost_findings;
-};
-
-uint32_t report_subscribe(struct report *report, const char *subject, uint32_t flags)
+static struct collector *collector_of(struct pav_instance *self)
 {
-    report->n_own_inputs++;
-    return report->self->host->subscribe(report->self, subject, flags);
-}
-
-void report_note(struct report *report, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(report->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(report->notes, g_steal_pointer(&note));
-}
-
-static void reach(struct report *report, int64_t time)
-{
-    report->end = MAX(report->end, time - report->self->run->origin);
+    return *(struct collector **)self->state;
 }
 
 static int32_t report_create(struct pav_instance *self)
 {
-    struct state *state = self->state;
-    state->report = (struct report){.self = self, .notes = g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; i < N_VIEWS; i++) {
-        state->of_view[i] = g_malloc0(views[i]->state_size);
-        if (views[i]->create)
-            views[i]->create(state->of_view[i], &state->report);
-    }
+    *(struct collector **)self->state =
+        collector_new((struct report){.self = self,
+                                      .wants_profile = pav_option_bool(self, "profile"),
+                                      .wants_source = pav_option_bool(self, "source"),
+                                      .wants_commands = pav_option_bool(self, "commands"),
+                                      .max_samples = (size_t)pav_option_int(self, "max-samples"),
+                                      .subscribe = self->host->subscribe});
     return output_file_check(self, pav_option_text(self, "path"));
 }
 
 static int32_t report_bind(struct pav_instance *self, uint32_t input, const struct pav_event *event,
                            int32_t field)
 {
-    struct state *state = self->state;
-    for (size_t i = 0; i < N_VIEWS; i++)
-        if (views[i]->bind && !views[i]->bind(state->of_view[i], input, event, field))
-            return PAV_NO;
-    return PAV_OK;
+    return collector_bind(collector_of(self), input, event, field) ? PAV_OK : PAV_NO;
 }
 
 static int32_t report_row(struct pav_instance *self, const struct pav_row *row)
 {
-    struct state *state = self->state;
-    reach(&state->report, row->time);
-    for (size_t i = 0; i < N_VIEWS; i++)
-        if (views[i]->row)
-            views[i]->row(state->of_view[i], row);
+    collector_row(collector_of(self), row);
     return PAV_OK;
 }
 
 static int32_t report_finding(struct pav_instance *self, const struct pav_finding *finding)
 {
-    struct state *state = self->state;
-    reach(&state->report, finding->time);
-    for (size_t i = 0; i < N_VIEWS; i++)
-        if (views[i]->finding)
-            views[i]->finding(state->of_view[i], finding);
+    collector_finding(collector_of(self), finding);
     return PAV_OK;
 }
 
 static int32_t report_table(struct pav_instance *self, const struct pav_table *table)
 {
-    struct state *state = self->state;
-    for (size_t i = 0; i < N_VIEWS; i++)
-        if (views[i]->table)
-            views[i]->table(state->of_view[i], table);
+    collector_table(collector_of(self), table);
     return PAV_OK;
 }
 
 static void report_lost(struct pav_instance *self, const struct pav_loss *loss)
 {
-    struct state *state = self->state;
-    state->lost_events += loss->events;
-    state->lost_findings += loss->findings;
-}
-
-static void put_views(struct state *state, GString *data)
-{
-    g_string_append(data, ",\"views\":{");
-    for (size_t i = 0; i < N_VIEWS; i++) {
-        json_put_key(data, views[i]->name);
-        size_t length = data->len;
-        views[i]->write(state->of_view[i], data);
-        if (data->len == length)
-            g_string_append(data, "null");
-    }
-    g_string_append_c(data, '}');
-}
-
-static void put_notes(struct state *state, GString *data)
-{
-    if (state->lost_events > 0)
-        report_note(&state->report, "%" G_GUINT64_FORMAT " events were lost, and are missing here.",
-                    state->lost_events);
-    if (state->lost_findings > 0)
-        report_note(&state->report, "%" G_GUINT64_FORMAT " findings came too fast to be kept.",
-                    state->lost_findings);
-    g_string_append(data, ",\"notes\":[");
-    for (guint i = 0; i < state->report.notes->len; i++) {
-        json_put_next(data);
-        json_put_text(data, state->report.notes->pdata[i]);
-    }
-    g_string_append_c(data, ']');
+    collector_lost(collector_of(self), &(struct pav_loss){.findings = loss->findings});
 }
 
 static int32_t report_finish(struct pav_instance *self)
 {
-    struct state *state = self->state;
-    g_autoptr(GString) data = html_data_new(self, pav_option_text(self, "title"));
-    put_views(state, data);
-    put_notes(state, data);
-    json_put_key(data, "duration");
-    json_put_seconds(data, state->report.end);
-
-    const char *path = pav_option_text(self, "path");
-    if (html_write(self, path, report_assets, "report.js", data) != PAV_OK)
+    struct output_file file = {0};
+    if (output_file_open(&file, self, pav_option_text(self, "path"), false) != PAV_OK)
         return PAV_ERROR;
-    pav_log(self, PAV_LOG_SUMMARY, "wrote %s", path);
-    return PAV_OK;
+    /* An action is told only of the losses on its own inputs. */
+    collector_lost(collector_of(self), &(struct pav_loss){.events = html_count_lost(self)});
+    collector_render(collector_of(self), pav_option_text(self, "title"), file.text);
+    int32_t status = output_file_finish(&file);
+    output_file_close(&file);
+    return status;
 }
 
 static void report_destroy(struct pav_instance *self)
 {
-    struct state *state = self->state;
-    for (size_t i = 0; i < N_VIEWS; i++) {
-        if (state->of_view[i] && views[i]->destroy)
-            views[i]->destroy(state->of_view[i]);
-        g_free(state->of_view[i]);
-    }
-    g_clear_pointer(&state->report.notes, g_ptr_array_unref);
+    collector_free(collector_of(self));
 }
 
 const struct pav_plugin *pav_plugin_entry(void)
@@ -166,6 +77,10 @@ const struct pav_plugin *pav_plugin_entry(void)
                    .help = "Its heading; by default, the command or process that was watched"),
         PAV_OPTION(.name = "profile", .type = PAV_OPTION_BOOL, .fallback = "true",
                    .help = "Profile the target or the recording, if there is one that allows it"),
+        PAV_OPTION(.name = "source", .type = PAV_OPTION_BOOL, .fallback = "true",
+                   .help = "Put the text of the profile's source lines into the page"),
+        PAV_OPTION(.name = "commands", .type = PAV_OPTION_BOOL, .fallback = "true",
+                   .help = "Put the command lines of the profile's processes into the page"),
         PAV_OPTION(.name = "max-samples", .type = PAV_OPTION_INT, .fallback = "1200000",
                    .minimum = "100", .maximum = "20000000",
                    .help = "How many samples to keep; beyond that, time becomes coarser"),
@@ -180,7 +95,7 @@ const struct pav_plugin *pav_plugin_entry(void)
         .summary =
             "Writes one HTML file: metrics, findings and threads over time, and flame graphs",
         .options = options,
-        .state_size = sizeof(struct state),
+        .state_size = sizeof(struct collector *),
         .create = report_create,
         .bind = report_bind,
         .row = report_row,

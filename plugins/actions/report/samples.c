@@ -19,7 +19,8 @@ void samples_clear(struct samples *samples)
 
 static uint64_t identity(const struct sample *sample)
 {
-    return (uint64_t)sample->thread << 48 | (uint64_t)sample->measure << 32 | sample->node;
+    uint32_t stack = sample->place != NO_PLACE ? UINT32_MAX - sample->place : sample->node;
+    return (uint64_t)sample->thread << 48 | (uint64_t)sample->measure << 32 | stack;
 }
 
 static int compare_by_stack(const void *one, const void *other)
@@ -104,13 +105,26 @@ static void put_nodes(const struct stacks *stacks, GString *data)
     put_packed(data, "nodes", stacks->nodes->len, bytes);
 }
 
+static void put_places(const struct places *places, GString *data)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    for (uint32_t i = 0; i < places->count; i++) {
+        put_number(bytes, i - places->all[i].caller);
+        put_number(bytes, places->all[i].node);
+        put_number(bytes, places->all[i].line);
+    }
+    put_packed(data, "places", places->count, bytes);
+}
+
 /* Each sample is: a tag; the thread, if it is a new one; how much later than the last it starts;
- * its length; its node; and, unless that is the length, its weight. The tag holds the measure and
- * two flags. */
-void samples_put(struct samples *samples, const struct stacks *stacks, GString *data)
+ * its length; its node or, counting on from the last node, its place; and, unless that is the
+ * length, its weight. The tag holds the measure and two flags. */
+void samples_put(struct samples *samples, const struct stacks *stacks, const struct places *places,
+                 GString *data)
 {
     enum { HAS_WEIGHT = 1, NEW_THREAD = 2, FLAG_BITS = 2 };
     put_nodes(stacks, data);
+    put_places(places, data);
     g_array_sort(samples->all, compare_by_time);
 
     g_autoptr(GString) bytes = g_string_new(NULL);
@@ -125,7 +139,8 @@ void samples_put(struct samples *samples, const struct stacks *stacks, GString *
             put_number(bytes, sample->thread);
         put_number(bytes, (uint64_t)(sample->start - (new_thread ? 0 : last->start)));
         put_number(bytes, length);
-        put_number(bytes, sample->node);
+        put_number(bytes,
+                   sample->place != NO_PLACE ? stacks->nodes->len + sample->place : sample->node);
         if (sample->weight != length)
             put_number(bytes, sample->weight);
         last = sample;

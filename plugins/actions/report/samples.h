@@ -2,7 +2,7 @@
  * stack that lie close in time are added up: totals stay exact, and slices become less sharp. */
 #pragma once
 
-#include "common/profile/stacks.h"
+#include "places.h"
 
 /* Its weight is spread evenly from `start` to `end`, which are microseconds from the origin. */
 struct sample {
@@ -10,6 +10,7 @@ struct sample {
     int64_t end;
     uint64_t weight; /* Microseconds or events. */
     uint32_t node;
+    uint32_t place; /* One that ends in that node, or NO_PLACE. */
     uint16_t thread;
     uint16_t measure; /* PROFILE_ON_CPU, PROFILE_OFF_CPU, or a further number for each event. */
 };
@@ -24,6 +25,8 @@ struct samples {
 struct samples samples_new(size_t limit);
 void samples_clear(struct samples *samples);
 void samples_add(struct samples *samples, struct sample sample);
-/* Appends the members `nodes` and `samples` to an open JSON object. page/recording.js reads them.
+/* Appends the members `nodes`, `places` and `samples` to an open JSON object. page/recording.js
+ * reads them.
  */
-void samples_put(struct samples *samples, const struct stacks *stacks, GString *data);
+void samples_put(struct samples *samples, const struct stacks *stacks, const struct places *places,
+                 GString *data);

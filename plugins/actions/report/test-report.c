@@ -148,7 +148,7 @@ static void test_threads(void)
     struct browser *browser = browser_open(PAGE);
     if (!browser)
         return;
-    g_assert_cmpstr(browser_text(browser, ".thread .name"), ==,
+    g_assert_cmpstr(browser_text(browser, ".threads .name"), ==,
                     "odd\nworker-0\nworker-1\nworker-2\na;b </script>\nchild");
 
     browser_click(browser, holding(browser, ".thread", "a;b"));

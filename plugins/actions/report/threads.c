@@ -4,7 +4,7 @@
 
 #include <pavcore/helpers.h>
 
-enum { NO_THREAD = -1, MAX_SPAWN_FRAMES = 64 };
+enum { NO_THREAD = -1, MAX_SPAWN_FRAMES = 64, MAX_COMMAND_SIZE = 1000, MAX_COMMANDS = 4000 };
 
 struct thread {
     int32_t pid;
@@ -12,16 +12,18 @@ struct thread {
     const char *name;
     int64_t start;
     int64_t end;
-    int parent;        /* The number of the thread that spawned it. */
-    const char *spawn; /* The stack that did, as lines of text; or NULL. */
+    int parent;          /* The number of the thread that spawned it. */
+    const char *spawn;   /* The stack that did, as lines of text; or NULL. */
+    const char *command; /* Of a main thread; or NULL. */
 };
 
-struct threads threads_new(void)
+struct threads threads_new(bool reads_commands)
 {
     return (struct threads){
         .all = g_array_new(FALSE, FALSE, sizeof(struct thread)),
         .latest = g_hash_table_new(NULL, NULL),
         .texts = g_string_chunk_new(1 << 12),
+        .reads_commands = reads_commands,
     };
 }
 
@@ -69,8 +71,9 @@ static int start_thread(struct threads *threads, const struct profile_entry *ent
 
     thread.pid = entry->pid;
     thread.tid = entry->tid;
-    const struct pav_value *parent = pav_row_field(row, "parent_tid");
-    if (entry->kind == PROFILE_THREAD_START && pav_is_number(parent)) {
+    const struct pav_value *parent =
+        entry->kind == PROFILE_THREAD_START ? pav_row_field(row, "parent_tid") : NULL;
+    if (parent && pav_is_number(parent)) {
         thread.parent = find_thread(threads, (int32_t)parent->as.i);
         thread.spawn = describe_stack(threads, entry->frames);
     }
@@ -78,6 +81,36 @@ static int start_thread(struct threads *threads, const struct profile_entry *ent
     g_array_append_val(threads->all, thread);
     g_hash_table_insert(threads->latest, GINT_TO_POINTER(entry->tid), GINT_TO_POINTER(number));
     return number;
+}
+
+static char *read_proc(int32_t pid, const char *name, gsize *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+/* Rows come late. If the process has since exited or taken another name, this returns NULL. */
+static const char *read_command(struct threads *threads, const struct thread *thread)
+{
+    gsize size = 0, comm_size = 0;
+    g_autofree char *words = read_proc(thread->pid, "cmdline", &size);
+    g_autofree char *comm = read_proc(thread->pid, "comm", &comm_size);
+    if (size == 0 || !comm || !g_str_equal(g_strchomp(comm), thread->name))
+        return NULL;
+    for (gsize i = 0; i < size; i++)
+        words[i] = words[i] ? words[i] : ' ';
+    g_autofree char *command = g_strdup_printf("%.*s%s", MAX_COMMAND_SIZE, g_strchomp(words),
+                                               size > MAX_COMMAND_SIZE + 1 ? "…" : "");
+    threads->n_commands++;
+    return g_string_chunk_insert_const(threads->texts, command);
+}
+
+static void name_thread(struct threads *threads, struct thread *thread, const char *name)
+{
+    thread->name = g_string_chunk_insert_const(threads->texts, name);
+    bool reads = threads->reads_commands && threads->n_commands < MAX_COMMANDS;
+    thread->command = reads && thread->pid == thread->tid ? read_command(threads, thread) : NULL;
 }
 
 uint16_t threads_add(struct threads *threads, const struct profile_entry *entry,
@@ -90,7 +123,7 @@ uint16_t threads_add(struct threads *threads, const struct profile_entry *entry,
     thread->start = MIN(thread->start, entry->start);
     thread->end = MAX(thread->end, entry->end);
     if (number < THREADS_MAX && strcmp(thread->name, entry->comm) != 0)
-        thread->name = g_string_chunk_insert_const(threads->texts, entry->comm);
+        name_thread(threads, thread, entry->comm);
     return (uint16_t)number;
 }
 
@@ -107,6 +140,7 @@ void threads_put(const struct threads *threads, GString *data)
         json_put_member(data, "name", pav_text(thread->name));
         json_put_member(data, "parent", pav_int(thread->parent));
         json_put_member(data, "spawn", pav_text(thread->spawn));
+        json_put_member(data, "command", pav_text(thread->command));
         json_put_key(data, "start");
         json_put_seconds(data, thread->start);
         json_put_key(data, "end");

@@ -12,9 +12,12 @@ struct threads {
     GArray *all;
     GHashTable *latest; /* From a tid to the number of the last thread that had it. */
     GStringChunk *texts;
+    bool reads_commands;
+    unsigned n_commands;
 };
 
-struct threads threads_new(void);
+/* Command lines come from /proc, so only a live run can read them. */
+struct threads threads_new(bool reads_commands);
 void threads_clear(struct threads *threads);
 /* Takes note of an entry, and returns the number of its thread. */
 uint16_t threads_add(struct threads *threads, const struct profile_entry *entry,

@@ -2,7 +2,7 @@ plugins += {'name': 'stack', 'sources': files('stack.c'), 'dependencies': [commo
 tests += {
   'name': 'stack',
   'sources': files('test-stack.c'),
-  'plugins': ['json', 'stack', 'threshold', 'window'],
+  'plugins': ['alert', 'json', 'stack', 'threshold', 'window'],
 }
 workloads += {
   'name': 'framed',

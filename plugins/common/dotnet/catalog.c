@@ -139,6 +139,11 @@ static char *qualified_name(const struct dotnet_runtime_event *event)
     return g_strconcat(dotnet_provider_names[event->provider], "/", event->name, NULL);
 }
 
+static char *numbered_name(const struct dotnet_runtime_event *event)
+{
+    return g_strdup_printf("%s/Event%u", dotnet_provider_names[event->provider], event->id);
+}
+
 static const struct dotnet_type *runtime_type(struct dotnet_catalog *catalog,
                                               const struct dotnet_runtime_event *event)
 {
@@ -146,8 +151,9 @@ static const struct dotnet_type *runtime_type(struct dotnet_catalog *catalog,
     if (type)
         return type;
     g_autofree char *alias = qualified_name(event);
+    g_autofree char *number = event == dotnet_pause_event ? NULL : numbered_name(event);
     struct pav_declaration declaration = {
-        .name = event->name, .aliases = (const char *[]){alias, NULL}, .help = event->help};
+        .name = event->name, .aliases = (const char *[]){alias, number, NULL}, .help = event->help};
     type = add_type(catalog, declare_event(catalog, declaration, &event->layout), event->layout);
     if (!type)
         return NULL;
@@ -178,7 +184,8 @@ static char *signature_of(const char *name, const struct dotnet_layout *layout)
     GString *signature = g_string_new(name);
     for (uint32_t i = 0; i < layout->n_fields; i++) {
         const struct dotnet_field *field = &layout->fields[i];
-        g_string_append_printf(signature, "\n%u %u %s", field->code, field->span, field->name);
+        g_string_append_printf(signature, "\n%u %u %u %s", field->code, field->span, field->count,
+                               field->name);
     }
     return g_string_free(signature, false);
 }
@@ -285,12 +292,41 @@ static int32_t judge_unknown_name(struct dotnet_catalog *catalog, const char *na
     if (guess.best && g_str_equal(guess.best, bare))
         return PAV_NO; /* EVENT.FIELD: the core asks for EVENT next. */
     if (guess.best && (runtime_prefix || guess.distance * LETTERS_PER_TYPO <= strlen(bare)))
-        return pav_decline(catalog->self, "the .NET runtime has no %s; did you mean %s?", bare,
+        return pav_decline(catalog->self, "pavcore knows no .NET event %s; did you mean %s?", bare,
                            guess.best);
     if (runtime_prefix)
-        return pav_decline(catalog->self, "the .NET runtime has no %s; see --list-events '%.*s/*'",
-                           bare, (int)strcspn(bare, "/"), bare);
+        return pav_decline(catalog->self,
+                           "pavcore knows no .NET event %s; see --list-events '%.*s/*'", bare,
+                           (int)strcspn(bare, "/"), bare);
     return has_provider_form(name) ? PAV_LATER : PAV_NO;
+}
+
+static bool is_meant(const struct pav_run *run, const char *name,
+                     const struct dotnet_runtime_event *event)
+{
+    g_autofree char *alias = qualified_name(event);
+    g_autofree char *number = numbered_name(event);
+    if (g_str_equal(name, event->name) || g_str_equal(name, alias) || g_str_equal(name, number))
+        return true;
+    bool would_enable = (run->flags & PAV_RUN_LIVE) && !(run->flags & PAV_RUN_LISTING);
+    if (would_enable &&
+        (event->keyword & DOTNET_COSTLY_KEYWORDS || event->occasion > DOTNET_FROM_THE_START))
+        return false;
+    return pav_name_matches(name, event->name) || pav_name_matches(name, alias);
+}
+
+/* Of a rule that may never fire. */
+static void warn_of_occasion(struct pav_instance *self, const struct dotnet_runtime_event *event)
+{
+    static const char *const warnings[] = {
+        [DOTNET_FROM_THE_START] = "comes only from a program that pavcore starts, with -- COMMAND",
+        [DOTNET_IN_HEAP_DUMPS] = "comes only while a tool such as dotnet-gcdump dumps the heap",
+        [DOTNET_NO_LONGER] = "is not written by today's .NET on Linux; only recordings may have it",
+    };
+    const struct pav_run *run = self->run;
+    if (event->occasion && (run->flags & PAV_RUN_LIVE) && !(run->flags & PAV_RUN_LISTING) &&
+        (event->occasion != DOTNET_FROM_THE_START || run->target != PAV_TARGET_COMMAND))
+        pav_log(self, PAV_LOG_WARNING, "%s %s", event->name, warnings[event->occasion]);
 }
 
 int32_t dotnet_catalog_find(struct dotnet_catalog *catalog, const char *name)
@@ -300,9 +336,10 @@ int32_t dotnet_catalog_find(struct dotnet_catalog *catalog, const char *name)
                                           "a collection, write GC/Pause.duration > 300ms");
     bool found = false;
     for (const struct dotnet_runtime_event *event = dotnet_runtime_events; event->name; event++) {
-        g_autofree char *alias = qualified_name(event);
-        if (!pav_name_matches(name, event->name) && !pav_name_matches(name, alias))
+        if (!is_meant(catalog->self->run, name, event))
             continue;
+        if (!found && !strpbrk(name, "*?["))
+            warn_of_occasion(catalog->self, event);
         if (!runtime_type(catalog, event))
             return PAV_ERROR;
         found = true;

@@ -8,11 +8,14 @@ enum {
     LARGEST_METHOD = 1 << 20,
     MOST_PER_PAGE = 2048, /* Dynamic methods come and go at the same addresses. */
     MOST_RANGES = 4 << 20,
+    METHOD_IS_DYNAMIC = 1,
 };
 
 struct method {
+    uint64_t id;
     uint64_t start;
-    uint64_t size;
+    uint32_t size;
+    bool is_dynamic;
     uint64_t module;
     int64_t since; /* A load gives only this end of its life, and an unload only the other. */
     int64_t until;
@@ -97,6 +100,8 @@ static void add_to_page(struct dotnet_methods *methods, uint64_t number, const s
         if (old->start == new->start && old->name == new->name && old->until == INT64_MAX &&
             old->since >= new->since && old->since <= new->until) {
             old->until = new->until;
+            old->size = MAX(old->size, new->size);
+            old->module = old->module ? old->module : new->module;
             return;
         }
     }
@@ -114,16 +119,25 @@ static void learn_method(struct dotnet_methods *methods, enum dotnet_use use, in
         .since = use == DOTNET_USE_METHOD_LOAD ? time : INT64_MIN,
         .until = use == DOTNET_USE_METHOD_UNLOAD ? time : INT64_MAX,
     };
-    cursor_u64(&in); /* MethodID */
-    method.module = cursor_u64(&in);
-    method.start = cursor_u64(&in);
-    method.size = cursor_u32(&in);
-    cursor_u64(&in); /* MethodToken and MethodFlags */
+    method.id = cursor_u64(&in);
+    if (use != DOTNET_USE_METHOD_ENTRY) {
+        method.module = cursor_u64(&in);
+        method.start = cursor_u64(&in);
+        method.size = cursor_u32(&in);
+        cursor_u32(&in); /* MethodToken */
+        method.is_dynamic = cursor_u32(&in) & METHOD_IS_DYNAMIC;
+    }
     g_autofree char *type = cursor_utf16_text(&in);
     g_autofree char *member = cursor_utf16_text(&in);
+    if (use == DOTNET_USE_METHOD_ENTRY) {
+        cursor_utf16(&in); /* MethodSignature */
+        method.start = cursor_u64(&in);
+        method.size = method.start != 0;
+    }
     if (in.overrun || method.size == 0 || methods->n_ranges >= MOST_RANGES)
         return;
 
+    method.is_dynamic &= !g_str_has_prefix(member, "IL_STUB_"); /* The runtime keeps its own. */
     g_autofree char *name = g_strconcat(type, *type ? "." : "", member, NULL);
     method.name = g_string_chunk_insert_const(methods->names, name);
     uint64_t last = (method.start + MIN(method.size, LARGEST_METHOD) - 1) >> PAGE_BITS;
@@ -172,6 +186,18 @@ static const struct method *method_at(const struct dotnet_methods *methods, uint
             best = method;
     }
     return best;
+}
+
+bool dotnet_methods_find(struct dotnet_methods *methods, uint64_t address, int64_t time,
+                         struct dotnet_method *found)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&methods->lock);
+    const struct method *method = method_at(methods, address, time);
+    if (method)
+        *found = (struct dotnet_method){method->id, method->start, method->name,
+                                        g_hash_table_lookup(methods->modules, &method->module),
+                                        method->is_dynamic};
+    return method;
 }
 
 /* Returns whether it named them all. */

@@ -27,6 +27,19 @@ static inline bool dotnet_use_names_code(enum dotnet_use use)
 void dotnet_methods_learn(struct dotnet_methods *methods, enum dotnet_use use, int64_t time,
                           const uint8_t *payload, size_t size);
 
+/* Its texts live as long as the table. */
+struct dotnet_method {
+    uint64_t id; /* The address of its MethodDesc. */
+    uint64_t start;
+    const char *name;
+    const char *module; /* May be NULL. */
+    bool is_dynamic;    /* It can be freed, and its address used again. */
+};
+
+/* Which method was at the address at that time. It never asks the finder. */
+bool dotnet_methods_find(struct dotnet_methods *methods, uint64_t address, int64_t time,
+                         struct dotnet_method *found);
+
 /* Copies `size` bytes of addresses, innermost first, which were captured at `time`. */
 struct pav_stack *dotnet_methods_stack(struct dotnet_methods *methods, int64_t time,
                                        const uint8_t *addresses, size_t size, size_t pointer_size);

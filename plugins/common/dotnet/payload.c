@@ -10,12 +10,14 @@ uint32_t dotnet_code_kind(enum dotnet_code code)
 {
     switch (code) {
     case DOTNET_BOOL:
+    case DOTNET_BOOL8:
         return PAV_BOOL;
     case DOTNET_I8:
     case DOTNET_I16:
     case DOTNET_I32:
     case DOTNET_I64:
     case DOTNET_DATE:
+    case DOTNET_VARINT:
         return PAV_INT;
     case DOTNET_F32:
     case DOTNET_F64:
@@ -23,7 +25,11 @@ uint32_t dotnet_code_kind(enum dotnet_code code)
     case DOTNET_CHAR:
     case DOTNET_GUID:
     case DOTNET_TEXT:
+    case DOTNET_UTF8:
     case DOTNET_ARRAY:
+    case DOTNET_FIXED_ARRAY:
+    case DOTNET_RELATIVE_ARRAY:
+    case DOTNET_ABSOLUTE_ARRAY:
         return PAV_TEXT;
     default:
         return PAV_UINT;
@@ -42,6 +48,24 @@ static struct pav_value read_f32(struct cursor *in)
         float number;
     } cast = {cursor_u32(in)};
     return pav_float(cast.number);
+}
+
+static struct pav_value read_varint(struct cursor *in)
+{
+    uint64_t zigzag = cursor_leb128(in);
+    return pav_int((int64_t)((zigzag >> 1) ^ -(zigzag & 1)));
+}
+
+static struct pav_value read_remote_array(struct cursor *in, const struct dotnet_payload *payload,
+                                          bool is_relative)
+{
+    uint16_t offset = cursor_u16(in);
+    uint16_t size = cursor_u16(in);
+    struct cursor rest = cursor_over(payload->data, payload->size);
+    rest.at = is_relative ? in->at : rest.at;
+    cursor_take(&rest, offset);
+    struct cursor elements = cursor_part(&rest, size);
+    return rest.overrun ? pav_none() : bytes_of(elements);
 }
 
 static struct pav_value read_array(struct cursor *in, const struct dotnet_payload *payload,
@@ -82,8 +106,20 @@ static inline struct pav_value read_field(struct cursor *in, const struct dotnet
         return bytes_of(cursor_part(in, GUID_SIZE));
     case DOTNET_TEXT:
         return bytes_of(cursor_utf16(in));
+    case DOTNET_BOOL8:
+        return pav_bool(cursor_u8(in) != 0);
+    case DOTNET_VARINT:
+        return read_varint(in);
+    case DOTNET_VARUINT:
+        return pav_uint(cursor_leb128(in));
+    case DOTNET_UTF8:
+        return bytes_of(cursor_part(in, 1));
     case DOTNET_ARRAY:
+    case DOTNET_FIXED_ARRAY:
         return read_array(in, payload, field);
+    case DOTNET_RELATIVE_ARRAY:
+    case DOTNET_ABSOLUTE_ARRAY:
+        return read_remote_array(in, payload, field->code == DOTNET_RELATIVE_ARRAY);
     default:
         in->overrun = true;
         return pav_none();
@@ -100,8 +136,9 @@ static void skip_fields(struct cursor *in, const struct dotnet_payload *payload,
 static struct pav_value read_array(struct cursor *in, const struct dotnet_payload *payload,
                                    const struct dotnet_field *array)
 {
+    uint32_t left = array->code == DOTNET_ARRAY ? cursor_u16(in) : array->count;
     const uint8_t *start = in->at;
-    for (uint16_t left = cursor_u16(in); left > 0 && !in->overrun; left--)
+    for (; left > 0 && !in->overrun; left--)
         skip_fields(in, payload, array + 1, array->span);
     return bytes_of(cursor_over(start, (size_t)(in->at - start)));
 }
@@ -123,7 +160,7 @@ void dotnet_payload_split(struct dotnet_payload *payload, const struct dotnet_la
     struct cursor in = cursor_over(payload->data, payload->size);
     for (uint32_t i = 0; i < count; i += 1 + layout->fields[i].span) {
         const struct dotnet_field *field = &layout->fields[i];
-        if ((field->code == DOTNET_BOOL || field->code == DOTNET_ARRAY) && !payload->bool_size)
+        if ((field->code == DOTNET_BOOL || field->span) && !payload->bool_size)
             settle_bool_size(payload, layout);
         values[i] = read_field(&in, payload, field);
         if (in.overrun)
@@ -138,7 +175,7 @@ static char *guid_text(struct cursor in)
     uint32_t first = cursor_u32(&in);
     uint16_t second = cursor_u16(&in);
     uint16_t third = cursor_u16(&in);
-    uint64_t rest = GUINT64_SWAP_LE_BE(cursor_u64(&in));
+    uint64_t rest = __builtin_bswap64(cursor_u64(&in));
     return g_strdup_printf("%08x-%04x-%04x-%04x-%012" PRIx64, first, second, third,
                            (unsigned)(rest >> 48), rest & UINT64_C(0xffffffffffff));
 }
@@ -167,8 +204,7 @@ static char *array_text(struct cursor in, const struct dotnet_payload *payload,
                         const struct dotnet_field *array)
 {
     GString *out = g_string_new("[");
-    uint16_t count = cursor_u16(&in);
-    for (uint16_t element = 0; element < count; element++) {
+    for (uint32_t element = 0; cursor_left(&in) && !in.overrun; element++) {
         for (uint32_t i = 1; i <= array->span; i += 1 + array[i].span) {
             if (element > 0 || i > 1)
                 g_string_append_c(out, i > 1 ? ' ' : ',');
@@ -184,7 +220,9 @@ char *dotnet_payload_text(const struct dotnet_payload *payload, const struct dot
     struct cursor in = cursor_over(bytes->as.text, bytes->length);
     if (field->code == DOTNET_GUID)
         return guid_text(in);
-    if (field->code == DOTNET_ARRAY)
+    if (field[field->span == 1].code == DOTNET_UTF8)
+        return g_strndup(bytes->as.text, bytes->length);
+    if (field->span)
         return array_text(in, payload, field);
     return utf16_to_text(bytes->as.text, bytes->length);
 }

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-/* Up to DOTNET_ARRAY, these are the type codes of nettrace metadata. */
+/* Up to DOTNET_BOOL8, these are the type codes of nettrace metadata. */
 enum dotnet_code {
     DOTNET_STRUCT = 1,
     DOTNET_BOOL = 3,
@@ -24,6 +24,13 @@ enum dotnet_code {
     DOTNET_GUID = 17,
     DOTNET_TEXT = 18,
     DOTNET_ARRAY = 19,
+    DOTNET_VARINT = 20,
+    DOTNET_VARUINT = 21,
+    DOTNET_FIXED_ARRAY = 22,
+    DOTNET_UTF8 = 23,           /* One byte. An array of them is text. */
+    DOTNET_RELATIVE_ARRAY = 24, /* These two have only a place and a size where the field is. */
+    DOTNET_ABSOLUTE_ARRAY = 25,
+    DOTNET_BOOL8 = 26,
     DOTNET_POINTER,
     DOTNET_COMPUTED, /* An unsigned number that is not in the payload. These come last. */
     DOTNET_OPAQUE,   /* Of unknown size, so the fields after it cannot be found. */
@@ -37,7 +44,8 @@ struct dotnet_field {
     uint32_t flags; /* pav_field_flags */
     const char *unit;
     const char *help;
-    uint32_t span; /* Of an array: how many of the fields that follow describe one element. */
+    uint32_t span;  /* Of an array: how many of the fields that follow describe one element. */
+    uint32_t count; /* Of a fixed array: how many elements it has. */
 };
 
 /* Structs are flattened into their members. */

@@ -15,9 +15,27 @@ void dotnet_process_free(struct dotnet_process *process)
     if (!process)
         return;
     dotnet_methods_unref(process->methods);
+    g_clear_pointer(&process->others, g_hash_table_unref);
     g_free(process->program);
     g_free(process->name);
     g_free(process);
+}
+
+struct dotnet_process *dotnet_process_beside(struct dotnet_process *first, int64_t pid)
+{
+    enum { MOST_PROCESSES = 16384 };
+    first->pid = first->pid ? first->pid : pid;
+    if (!pid || pid == first->pid)
+        return first;
+    if (!first->others)
+        first->others = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
+                                              (GDestroyNotify)dotnet_process_free);
+    struct dotnet_process *other = g_hash_table_lookup(first->others, &pid);
+    if (!other && g_hash_table_size(first->others) < MOST_PROCESSES) {
+        other = dotnet_process_new(pid, NULL);
+        g_hash_table_insert(first->others, &other->pid, other);
+    }
+    return other;
 }
 
 static bool has_extension(const char *path, const char *extension)

@@ -10,11 +10,16 @@ struct dotnet_process {
     char *name;    /* The same or, for `dotnet App.dll`, App. */
     struct dotnet_methods *methods;
     struct dotnet_pause pause;
+    GHashTable *others; /* By pid, if this is the first process of a recording of several. */
 };
 
 /* `finder` may be NULL. */
 struct dotnet_process *dotnet_process_new(int64_t pid, const struct dotnet_method_finder *finder);
 void dotnet_process_free(struct dotnet_process *process);
+
+/* The process itself if `pid` is its own or 0, and else another of its recording, which it owns.
+ * NULL if there are too many. */
+struct dotnet_process *dotnet_process_beside(struct dotnet_process *first, int64_t pid);
 
 /* With a NULL `program`, that is the first word of the command line. */
 void dotnet_process_set_command(struct dotnet_process *process, const char *program,

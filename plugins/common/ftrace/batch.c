@@ -1,10 +1,13 @@
 #include "common/ftrace/batch.h"
 
+#include <linux/perf_event.h>
+
 #include "common/ftrace/trim.h"
 
 #define TEXT_CHUNK_SIZE 16384
 /* More than the largest page of a trace buffer. A batch is emitted early if this fills up. */
 #define ARENA_SIZE (1024 * 1024)
+#define MAX_ROWS_OF_RECORD 2
 
 struct row {
     const struct kind *kind;
@@ -12,17 +15,21 @@ struct row {
     uint32_t size;
     int32_t pid, tid, cpu;
     char comm[COMM_SIZE];
+    const char *cgroup;
     guint chain_start, chain_length;
+    bool has_user_stack;
 };
 
 struct batch {
     struct ftrace *ftrace;
     uint32_t count;
+    uint32_t first_of_record;
     int64_t times[PAV_BATCH_ROWS];
     uint32_t ids[PAV_BATCH_ROWS];
     struct row rows[PAV_BATCH_ROWS];
     GPtrArray *columns;
     GArray *chains;
+    bool has_user_stacks; /* Not every kernel can walk them. */
     GStringChunk *texts;
     size_t used;
     uint8_t arena[ARENA_SIZE];
@@ -58,18 +65,29 @@ static struct pav_value value_of(struct batch *batch, const struct row *row, uin
         return pav_int(row->tid);
     case TASK_CPU:
         return pav_int(row->cpu);
+    case TASK_CGROUP:
+        return pav_text(row->cgroup);
     default:
         return pav_text(*row->comm ? row->comm : NULL);
     }
 }
 
+void batch_start_record(struct batch *batch, const struct lane *lane)
+{
+    if (batch->count > PAV_BATCH_ROWS - MAX_ROWS_OF_RECORD || lane->size > ARENA_SIZE - batch->used)
+        batch_flush(batch);
+    batch->first_of_record = batch->count;
+}
+
 void batch_add(struct batch *batch, const struct kind *kind, const struct lane *lane,
-               const struct thread *thread)
+               const struct thread *thread, const char *cgroup)
 {
     const struct pav_event *event = kind->event;
     uint32_t size = MIN(lane->size, ARENA_SIZE);
-    if (batch->count == PAV_BATCH_ROWS || size > ARENA_SIZE - batch->used)
-        batch_flush(batch);
+    if (batch->count == batch->first_of_record) {
+        memcpy(batch->arena + batch->used, lane->data, size);
+        batch->used += size;
+    }
     while (batch->columns->len < event->n_fields)
         g_ptr_array_add(batch->columns, g_new(struct pav_value, PAV_BATCH_ROWS));
 
@@ -77,15 +95,15 @@ void batch_add(struct batch *batch, const struct kind *kind, const struct lane *
     struct row *row = &batch->rows[index];
     *row = (struct row){
         .kind = kind,
-        .record = memcpy(batch->arena + batch->used, lane->data, size),
+        .record = batch->arena + batch->used - size,
         .size = size,
         .pid = thread->pid,
         .tid = thread->tid,
         .cpu = lane->cpu,
+        .cgroup = cgroup ? g_string_chunk_insert_const(batch->texts, cgroup) : NULL,
         .chain_start = batch->chains->len,
     };
     memcpy(row->comm, thread->comm, sizeof row->comm);
-    batch->used += size;
     batch->times[index] = batch->ftrace->now;
     batch->ids[index] = event->id;
     for (uint64_t i = 0; i < event->n_wanted; i++) {
@@ -97,7 +115,12 @@ void batch_add(struct batch *batch, const struct kind *kind, const struct lane *
 void batch_extend_chain(struct batch *batch, uint64_t word)
 {
     g_array_append_val(batch->chains, word);
-    batch->rows[batch->count - 1].chain_length++;
+    bool is_user = word == (uint64_t)PERF_CONTEXT_USER;
+    batch->has_user_stacks |= is_user;
+    for (uint32_t index = batch->first_of_record; index < batch->count; index++) {
+        batch->rows[index].chain_length++;
+        batch->rows[index].has_user_stack |= is_user;
+    }
 }
 
 static void expand_row(void *context, uint32_t index, struct pav_value *values)
@@ -108,16 +131,35 @@ static void expand_row(void *context, uint32_t index, struct pav_value *values)
         values[field] = value_of(batch, row, field);
 }
 
+static const struct pav_frames *resolve_lost(struct pav_stack *stack)
+{
+    static const struct pav_frames lost = {.size = sizeof lost, .flags = PAV_FRAMES_LOST};
+    return &lost;
+}
+
+static void release_lost(struct pav_stack *stack)
+{
+    g_free(stack);
+}
+
 static struct pav_stack *stack_of_row(void *context, uint32_t index)
 {
     struct batch *batch = context;
     const struct row *row = &batch->rows[index];
+    /* A stack has records of its own, so the buffer may fill up between an event and its stack. */
+    if (batch->ftrace->threads.live && row->kind->event->stacks && batch->has_user_stacks &&
+        !row->has_user_stack) {
+        struct pav_stack lost = {sizeof lost, sizeof lost, resolve_lost, release_lost};
+        return g_memdup2(&lost, sizeof lost);
+    }
     if (!row->chain_length)
         return NULL;
-    struct capture capture = {.pid = row->pid,
-                              .chain = &g_array_index(batch->chains, uint64_t, row->chain_start),
-                              .chain_length = row->chain_length};
-    struct pav_stack *whole = symbols_stack(batch->ftrace->symbols, &capture);
+    struct pav_capture capture = {.size = sizeof capture,
+                                  .pid = row->pid,
+                                  .chain =
+                                      &g_array_index(batch->chains, uint64_t, row->chain_start),
+                                  .chain_length = row->chain_length};
+    struct pav_stack *whole = pav_symbolizer_stack(batch->ftrace->symbols, &capture);
     return whole ? trim_stack(whole) : NULL;
 }
 

@@ -5,13 +5,7 @@
 
 #include "common/ftrace/batch.h"
 
-/* Every record starts with a 16-bit type, two bytes of flags, and the thread's id. */
-enum { TID_OFFSET = 4, COMMON_SIZE = 8 };
-
-/* While one CPU's records are missing, open pairs are voided this often, since their ends may be
- * among those. A thread cannot leave its CPU and come back faster. */
-#define VOID_INTERVAL (20 * PAV_MICROSECOND)
-#define MAPS_LIFETIME (100 * PAV_MILLISECOND)
+#define PROC_LIFETIME (100 * PAV_MILLISECOND)
 #define MAX_TIME (INT64_MAX / 2)
 
 enum meaning { PLAIN, NEW_TASK, RENAME, EXEC, EXIT, KERNEL_STACK, USER_STACK, SWITCH, N_MEANINGS };
@@ -19,17 +13,54 @@ enum meaning { PLAIN, NEW_TASK, RENAME, EXEC, EXIT, KERNEL_STACK, USER_STACK, SW
 struct ftrace_thread {
     struct thread common;
     int64_t maps_read; /* When its process's mappings last came from /proc; 0 if never. */
+    char *cgroup;      /* May be NULL. */
+    int64_t cgroup_read;
 };
+
+/* Copies of a lane's records that have been read, and are yet to have their turn: a row's two
+ * stacks, and the record that came after them. */
+struct lookahead {
+    struct {
+        int64_t time, missed;
+        GBytes *data;
+    } records[3];
+    guint count, next;
+};
+
+static void free_lookahead(void *data)
+{
+    struct lookahead *lookahead = data;
+    for (size_t i = 0; i < G_N_ELEMENTS(lookahead->records); i++)
+        g_bytes_unref(lookahead->records[i].data);
+    g_free(lookahead);
+}
+
+static void free_thread(void *thread)
+{
+    g_free(((struct ftrace_thread *)thread)->cgroup);
+    g_free(thread);
+}
+
+static void free_kind(void *data)
+{
+    struct kind *kind = data;
+    if (!kind)
+        return;
+    raw_calls_free(kind->raw_calls);
+    g_free(kind->calls);
+    g_free(kind);
+}
 
 struct ftrace *ftrace_new(struct pav_instance *self, bool live)
 {
     struct ftrace *ftrace = g_new0(struct ftrace, 1);
     ftrace->self = self;
-    ftrace->symbols = symbols_new(NULL, live);
-    threads_init(&ftrace->threads, live, sizeof(struct ftrace_thread), g_free);
+    ftrace->symbols = pav_symbolizer_new(NULL, live ? PAV_SYMBOLIZER_LIVE : 0);
+    threads_init(&ftrace->threads, live, sizeof(struct ftrace_thread), free_thread);
     ftrace->long_size = sizeof(long);
-    ftrace->kinds = g_ptr_array_new_with_free_func(g_free);
+    ftrace->kinds = g_ptr_array_new_with_free_func(free_kind);
     ftrace->lanes = g_ptr_array_new();
+    ftrace->lookaheads = g_ptr_array_new_with_free_func(free_lookahead);
     ftrace->heap = g_ptr_array_new();
     ftrace->batch = batch_new(ftrace);
     return ftrace;
@@ -41,10 +72,11 @@ void ftrace_free(struct ftrace *ftrace)
         return;
     batch_free(ftrace->batch);
     g_ptr_array_unref(ftrace->heap);
+    g_ptr_array_unref(ftrace->lookaheads);
     g_ptr_array_unref(ftrace->lanes);
     g_ptr_array_unref(ftrace->kinds);
     threads_clear(&ftrace->threads);
-    symbols_free(ftrace->symbols);
+    pav_symbolizer_free(ftrace->symbols);
     g_free(ftrace);
 }
 
@@ -70,6 +102,20 @@ struct kind *ftrace_add_kind(struct ftrace *ftrace, const struct tracepoint *tra
     return kind;
 }
 
+int32_t ftrace_find_calls(struct ftrace *ftrace, struct kind *kind, const char *pattern)
+{
+    if (!kind->raw_calls && !(kind->raw_calls = raw_calls_new(kind->tracepoint)))
+        return PAV_NO;
+    if (!kind->calls)
+        kind->calls = g_new0(struct kind, N_CALL_SLOTS);
+    int32_t status = raw_calls_find(kind->raw_calls, ftrace->self, pattern);
+    for (size_t slot = 0; slot < N_CALL_SLOTS; slot++) {
+        const struct raw_call *call = &kind->raw_calls->slots[slot];
+        kind->calls[slot] = (struct kind){call->tracepoint, call->event};
+    }
+    return status;
+}
+
 void ftrace_add_lane(struct ftrace *ftrace, struct lane *lane)
 {
     g_ptr_array_add(ftrace->lanes, lane);
@@ -77,14 +123,45 @@ void ftrace_add_lane(struct ftrace *ftrace, struct lane *lane)
 
 /* ---- Reading a record ------------------------------------------------------------------------ */
 
+static inline bool pull(struct lane *lane)
+{
+    struct lookahead *ahead = lane->lookahead;
+    if (G_LIKELY(!ahead || ahead->next == ahead->count))
+        return lane->pull(lane);
+    gsize size;
+    lane->time = ahead->records[ahead->next].time;
+    lane->missed = ahead->records[ahead->next].missed;
+    lane->data = g_bytes_get_data(ahead->records[ahead->next++].data, &size);
+    lane->size = (uint32_t)size;
+    return true;
+}
+
+/* Copies the lane's record into a place of its lookahead. */
+static void keep_record(struct ftrace *ftrace, struct lane *lane, guint place)
+{
+    if (!lane->lookahead)
+        g_ptr_array_add(ftrace->lookaheads, lane->lookahead = g_new0(struct lookahead, 1));
+    struct lookahead *ahead = lane->lookahead;
+    g_bytes_unref(ahead->records[place].data);
+    ahead->records[place].time = lane->time;
+    ahead->records[place].missed = lane->missed;
+    ahead->records[place].data = g_bytes_new(lane->data, lane->size);
+}
+
+static int64_t on_axis(const struct ftrace *ftrace, int64_t time)
+{
+    return MIN(CLAMP(time, 0, MAX_TIME) + ftrace->shift, MAX_TIME);
+}
+
 static int32_t tid_of(const struct ftrace *ftrace, const struct lane *lane)
 {
-    return (int32_t)load_number(lane->data + TID_OFFSET, sizeof(int32_t), ftrace->swapped);
+    return (int32_t)load_number(lane->data + TRACEPOINT_TID_OFFSET, sizeof(int32_t),
+                                ftrace->swapped);
 }
 
 static struct kind *kind_of(struct ftrace *ftrace, const struct lane *lane)
 {
-    if (lane->size < COMMON_SIZE)
+    if (lane->size < TRACEPOINT_COMMON_SIZE)
         return NULL;
     uint32_t id = (uint32_t)load_number(lane->data, sizeof(uint16_t), ftrace->swapped);
     if (!ftrace_kind(ftrace, id) && ftrace->discover)
@@ -120,15 +197,34 @@ static struct ftrace_thread *thread_of(struct ftrace *ftrace, const struct lane 
     return (struct ftrace_thread *)threads_get(&ftrace->threads, tid_of(ftrace, lane));
 }
 
+/* Trace buffers do not tell of it. A thread that has gone keeps the one that it was last seen in,
+ * or else its parent's. */
+static const char *cgroup_of(struct ftrace *ftrace, struct ftrace_thread *thread)
+{
+    if (G_LIKELY(!ftrace->reads_cgroups) ||
+        (thread->cgroup_read && ftrace->now - thread->cgroup_read < PROC_LIFETIME))
+        return thread->cgroup;
+    thread->cgroup_read = ftrace->now;
+    char *cgroup = threads_read_cgroup(thread->common.tid);
+    if (cgroup) {
+        g_free(thread->cgroup);
+        thread->cgroup = cgroup;
+    }
+    return thread->cgroup;
+}
+
 static void take_new_task(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
 {
     struct thread parent = thread_of(ftrace, lane)->common;
+    char *cgroup = g_strdup(cgroup_of(ftrace, thread_of(ftrace, lane)));
     int32_t tid = (int32_t)number_in(kind, lane, "pid", parent.tid);
     int32_t pid = number_in(kind, lane, "clone_flags", 0) & CLONE_THREAD ? parent.pid : tid;
     threads_fork(&ftrace->threads, parent.pid, parent.tid, pid, tid);
-    /* Those that read /proc learn of the child at its first stack. */
-    if (!ftrace->reads_maps && ftrace->threads.live)
-        symbols_fork(ftrace->symbols, parent.pid, pid);
+    ((struct ftrace_thread *)threads_get(&ftrace->threads, tid))->cgroup = cgroup;
+    if (ftrace->threads.live) {
+        pav_symbolizer_set_time(ftrace->symbols, lane->time);
+        pav_symbolizer_fork(ftrace->symbols, parent.pid, pid);
+    }
 }
 
 static void take_rename(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
@@ -148,8 +244,23 @@ static void take_exec(struct ftrace *ftrace, const struct lane *lane)
     struct ftrace_thread *thread = thread_of(ftrace, lane);
     struct thread renamed = thread->common;
     threads_rename(&ftrace->threads, renamed.pid, renamed.tid, renamed.comm, true);
-    thread->maps_read = 0;
+    thread->maps_read = thread->cgroup_read = 0;
+    if (ftrace->reads_maps) {
+        batch_flush(ftrace->batch); /* Its stacks need the old mappings. */
+        pav_symbolizer_set_time(ftrace->symbols, lane->time);
+        pav_symbolizer_exec(ftrace->symbols, renamed.pid);
+    }
     ftrace->awaits_exec = false;
+}
+
+static void take_exit(struct ftrace *ftrace, const struct lane *lane)
+{
+    struct thread thread = thread_of(ftrace, lane)->common;
+    if (ftrace->reads_maps && thread.tid == thread.pid) {
+        pav_symbolizer_set_time(ftrace->symbols, lane->time);
+        pav_symbolizer_exit(ftrace->symbols, thread.pid);
+    }
+    threads_exit(&ftrace->threads, thread.tid);
 }
 
 static void follow_threads(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane)
@@ -161,15 +272,16 @@ static void follow_threads(struct ftrace *ftrace, const struct kind *kind, const
     else if (kind->meaning == EXEC)
         take_exec(ftrace, lane);
     else if (kind->meaning == EXIT)
-        threads_exit(&ftrace->threads, tid_of(ftrace, lane));
+        take_exit(ftrace, lane);
 }
 
 static void refresh_maps(struct ftrace *ftrace, struct ftrace_thread *thread)
 {
-    if (thread->maps_read && ftrace->now - thread->maps_read < MAPS_LIFETIME)
+    if (thread->maps_read && ftrace->now - thread->maps_read < PROC_LIFETIME)
         return;
     thread->maps_read = ftrace->now;
-    symbols_read_process(ftrace->symbols, thread->common.pid);
+    pav_symbolizer_set_time(ftrace->symbols, ftrace->now);
+    pav_symbolizer_refresh_process(ftrace->symbols, thread->common.pid);
 }
 
 /* A kernel stack is declared to have eight entries, and is as long as its record. */
@@ -195,70 +307,113 @@ static void take_stack(struct ftrace *ftrace, const struct kind *kind, const str
         refresh_maps(ftrace, thread_of(ftrace, lane));
 }
 
-/* Takes the stack records that follow a row in its lane. Returns whether the lane has more. */
+static bool is_stack(const struct kind *kind)
+{
+    return kind && (kind->meaning == KERNEL_STACK || kind->meaning == USER_STACK);
+}
+
+/* Takes the stack records that follow a row in its lane. Those that some rule wants as events are
+ * put back. Returns whether the lane has more. */
 static bool take_stacks(struct ftrace *ftrace, struct lane *lane, int32_t tid)
 {
-    for (int previous = PLAIN; lane->pull(lane);) {
+    guint n_kept = 0;
+    bool has_more;
+    for (int previous = PLAIN; (has_more = pull(lane));) {
         const struct kind *kind = kind_of(ftrace, lane);
-        if (!kind || (kind->meaning != KERNEL_STACK && kind->meaning != USER_STACK) ||
-            kind->meaning <= previous || lane->missed || tid_of(ftrace, lane) != tid)
-            return true;
+        if (!is_stack(kind) || kind->meaning <= previous || lane->missed ||
+            tid_of(ftrace, lane) != tid)
+            break;
         take_stack(ftrace, kind, lane);
+        ftrace->latest_stack = MAX(ftrace->latest_stack, on_axis(ftrace, lane->time));
         previous = kind->meaning;
+        if (kind->event && kind->event->rows)
+            keep_record(ftrace, lane, n_kept++);
     }
-    return false;
+    if (G_LIKELY(n_kept == 0))
+        return has_more;
+    if (has_more)
+        keep_record(ftrace, lane, n_kept++);
+    lane->lookahead->count = n_kept;
+    lane->lookahead->next = 0;
+    return pull(lane);
 }
 
 /* ---- Taking records in turn ------------------------------------------------------------------ */
 
-static bool is_row(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane,
-                   const struct thread *thread)
+/* Returns whether it has added one whose stack is wanted. */
+static bool add_row(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane,
+                    struct ftrace_thread *thread)
+{
+    if (!kind->event || !kind->event->rows || ftrace->awaits_exec ||
+        (kind->admits && !kind->admits(kind->context, thread->common.tid, lane->data, lane->size)))
+        return false;
+    batch_add(ftrace->batch, kind, lane, &thread->common, cgroup_of(ftrace, thread));
+    return kind->event->stacks && !is_stack(kind);
+}
+
+/* Likewise for all the rows that a record stands for. */
+static bool add_rows(struct ftrace *ftrace, const struct kind *kind, const struct lane *lane,
+                     struct ftrace_thread *thread)
 {
     /* Live, the kernel has done the choosing, except that it adds the switches to a thread. */
     bool is_chosen = ftrace->threads.live && kind->meaning != SWITCH;
-    if (!is_chosen && !threads_is_selected(&ftrace->threads, thread->pid))
+    if (!is_chosen && !threads_is_selected(&ftrace->threads, thread->common.pid))
         return false;
     ftrace->saw_selected = true;
-    if (!kind->event || !kind->event->rows || ftrace->awaits_exec)
-        return false;
-    return !kind->admits || kind->admits(kind->context, thread->tid, lane->data, lane->size);
+    batch_start_record(ftrace->batch, lane);
+    bool needs_stack = add_row(ftrace, kind, lane, thread);
+    int slot = kind->calls ? raw_calls_slot(kind->raw_calls, lane->data, lane->size) : -1;
+    return (slot >= 0 && add_row(ftrace, &kind->calls[slot], lane, thread)) || needs_stack;
 }
 
-static void report_loss(struct ftrace *ftrace, struct lane *lane)
+static void advance(struct ftrace *ftrace)
 {
-    if (!lane->missed && ftrace->now - ftrace->voided < VOID_INTERVAL)
-        return;
     batch_flush(ftrace->batch);
-    ftrace->self->host->lose(ftrace->self, ftrace->now, (uint64_t)MAX(lane->missed, 0));
-    ftrace->voided = ftrace->now;
+    if (ftrace->status == PAV_OK && ftrace->now > 0)
+        ftrace->status = ftrace->self->host->advance(ftrace->self, ftrace->now);
+}
+
+static void report_loss(struct ftrace *ftrace, int64_t events)
+{
+    batch_flush(ftrace->batch);
+    ftrace->self->host->lose(ftrace->self, ftrace->now, (uint64_t)MAX(events, 0));
+    ftrace->next_void = threads_next_void(ftrace->now);
     ftrace->awaits_exec = false;
-    ftrace->n_in_gap -= lane->missed != 0;
+}
+
+/* A lane whose next record follows a loss is in a gap from now until that record. */
+static void note_gap(struct ftrace *ftrace, const struct lane *lane)
+{
+    if (G_LIKELY(!lane->missed) || ftrace->n_in_gap++ > 0 || ftrace->now == 0)
+        return;
+    advance(ftrace);
+    report_loss(ftrace, 0);
 }
 
 /* Returns whether the lane has another record. */
 static bool take_record(struct ftrace *ftrace, struct lane *lane)
 {
-    ftrace->now = MAX(ftrace->now, MIN(CLAMP(lane->time, 0, MAX_TIME) + ftrace->shift, MAX_TIME));
-    if (G_UNLIKELY(ftrace->n_in_gap))
-        report_loss(ftrace, lane);
+    ftrace->now = MAX(ftrace->now, on_axis(ftrace, lane->time));
+    if (G_UNLIKELY(ftrace->n_in_gap) && (lane->missed || ftrace->now > ftrace->next_void)) {
+        report_loss(ftrace, lane->missed);
+        ftrace->n_in_gap -= lane->missed != 0;
+    }
     if (G_UNLIKELY(lane->take)) {
         batch_flush(ftrace->batch);
         lane->take(lane);
-        return lane->pull(lane);
+        return pull(lane);
     }
     struct kind *kind = kind_of(ftrace, lane);
     if (G_UNLIKELY(!kind)) {
         ftrace->bad_records++;
-        return lane->pull(lane);
+        return pull(lane);
     }
     kind->n_seen++;
     if (G_UNLIKELY(kind->meaning != PLAIN))
         follow_threads(ftrace, kind, lane);
-    const struct thread *thread = &thread_of(ftrace, lane)->common;
-    if (!is_row(ftrace, kind, lane, thread))
-        return lane->pull(lane);
-    batch_add(ftrace->batch, kind, lane, thread);
-    return kind->event->stacks ? take_stacks(ftrace, lane, thread->tid) : lane->pull(lane);
+    struct ftrace_thread *thread = thread_of(ftrace, lane);
+    return add_rows(ftrace, kind, lane, thread) ? take_stacks(ftrace, lane, thread->common.tid)
+                                                : pull(lane);
 }
 
 static void sink(GPtrArray *heap, guint at)
@@ -280,10 +435,10 @@ bool ftrace_peek(struct ftrace *ftrace, int64_t *time)
     GPtrArray *heap = ftrace->heap;
     for (guint i = 0; i < ftrace->lanes->len; i++) {
         struct lane *lane = ftrace->lanes->pdata[i];
-        if (lane->queued || !lane->pull(lane))
+        if (lane->queued || !pull(lane))
             continue;
         lane->queued = true;
-        ftrace->n_in_gap += lane->missed != 0;
+        note_gap(ftrace, lane);
         g_ptr_array_add(heap, lane);
     }
     for (guint i = heap->len; i-- > 0;)
@@ -298,6 +453,8 @@ int32_t ftrace_release(struct ftrace *ftrace, int64_t horizon)
     GPtrArray *heap = ftrace->heap;
     int64_t first;
     ftrace_peek(ftrace, &first);
+    if (ftrace->threads.live)
+        pav_symbolizer_tick(ftrace->symbols);
     /* A live source emits what it has captured, even when the run is ending. */
     while (heap->len && (ftrace->status == PAV_OK || ftrace->threads.live)) {
         struct lane *lane = heap->pdata[0];
@@ -305,11 +462,25 @@ int32_t ftrace_release(struct ftrace *ftrace, int64_t horizon)
             break;
         lane->queued = take_record(ftrace, lane);
         if (lane->queued)
-            ftrace->n_in_gap += lane->missed != 0;
+            note_gap(ftrace, lane);
         else
             g_ptr_array_remove_index_fast(heap, 0);
         sink(heap, 0);
     }
     batch_flush(ftrace->batch);
+    /* The source is about to advance into the gap. */
+    if (ftrace->n_in_gap && ftrace->status == PAV_OK) {
+        ftrace->now = MAX(ftrace->now, on_axis(ftrace, horizon));
+        report_loss(ftrace, 0);
+    }
+    return ftrace->status;
+}
+
+int32_t ftrace_replay(struct ftrace *ftrace)
+{
+    if (ftrace_release(ftrace, INT64_MAX) != PAV_OK)
+        return ftrace->status;
+    ftrace->now = MAX(ftrace->now, ftrace->latest_stack);
+    advance(ftrace);
     return ftrace->status;
 }

@@ -2,9 +2,9 @@
  * It merges the buffers by time, follows threads, and joins stack records to their events. */
 #pragma once
 
-#include "common/symbols/symbols.h"
 #include "common/threads/threads.h"
-#include "common/tracepoints/tracepoint.h"
+#include "common/tracepoints/calls.h"
+#include <pavcore/stacks.h>
 
 /* An unsigned number of 1, 2, 4 or 8 bytes. */
 static inline uint64_t load_number(const uint8_t *bytes, unsigned size, bool swapped)
@@ -28,7 +28,10 @@ struct lane {
     int32_t cpu;
     /* If set, the records are the source's own business, and go here at their turn. */
     void (*take)(struct lane *lane);
-    bool queued; /* Private. */
+
+    /* Private. */
+    bool queued;
+    struct lookahead *lookahead;
 };
 
 /* One type of record. */
@@ -39,12 +42,15 @@ struct kind {
     bool (*admits)(void *context, int32_t tid, const uint8_t *record, size_t size);
     void *context;
     uint64_t n_seen;
+    /* If the records of raw_syscalls also stand for those of syscalls:*, the kind of each slot. */
+    struct raw_calls *raw_calls;
+    struct kind *calls;
     int meaning; /* Private. */
 };
 
 struct ftrace {
     struct pav_instance *self;
-    struct symbols *symbols;
+    struct pav_symbolizer *symbols;
     struct threads threads;
 
     /* The source may set these before the first record. */
@@ -52,6 +58,7 @@ struct ftrace {
     unsigned long_size; /* The kernel's. */
     bool awaits_exec;   /* Until the first exec, the traced process is still a copy of pavcore. */
     bool reads_maps;    /* Mappings come from /proc. */
+    bool reads_cgroups; /* As do the cgroups of threads. */
     int64_t shift;      /* From the records' clock to the axis. */
     /* Meets a type of record that is new, and may call ftrace_add_kind. */
     void (*discover)(void *context, uint32_t id);
@@ -66,9 +73,11 @@ struct ftrace {
     /* The rest is private. */
     GPtrArray *kinds; /* By id. */
     GPtrArray *lanes;
+    GPtrArray *lookaheads;
     GPtrArray *heap; /* The lanes that have a record, earliest first. */
     guint n_in_gap;  /* Those whose record comes after a loss. */
-    int64_t voided;
+    int64_t next_void;
+    int64_t latest_stack; /* The time of the last record that was joined to its row. */
     struct batch *batch;
 };
 
@@ -84,6 +93,8 @@ void ftrace_free(struct ftrace *ftrace);
 /* Returns the kind that has the tracepoint's id, new or not; NULL if the id is impossible. */
 struct kind *ftrace_add_kind(struct ftrace *ftrace, const struct tracepoint *tracepoint);
 struct kind *ftrace_kind(const struct ftrace *ftrace, uint32_t id);
+/* As raw_calls_find, for a kind of raw_syscalls. */
+int32_t ftrace_find_calls(struct ftrace *ftrace, struct kind *kind, const char *pattern);
 /* The lane is borrowed. */
 void ftrace_add_lane(struct ftrace *ftrace, struct lane *lane);
 
@@ -91,3 +102,5 @@ void ftrace_add_lane(struct ftrace *ftrace, struct lane *lane);
 bool ftrace_peek(struct ftrace *ftrace, int64_t *time);
 /* Emits all that is no newer than `horizon`. Returns as host->emit. */
 int32_t ftrace_release(struct ftrace *ftrace, int64_t horizon);
+/* Emits all of a recording, and advances to its last record, whether or not that is wanted. */
+int32_t ftrace_replay(struct ftrace *ftrace);

@@ -47,12 +47,45 @@ export function percent(share) {
     return `${(share * 100).toFixed(3)}%`;
 }
 
+/** @type {any} */
+let data;
+
 /**
  * What the plugin put into the page.
  * @returns {any}
  */
 export function pageData() {
-    return JSON.parse(document.getElementById("data")?.textContent ?? "");
+    data ??= JSON.parse(document.getElementById("data")?.textContent ?? "");
+    return data;
+}
+
+/**
+ * Turns a button off or on. Unlike `disabled`, this leaves it the keyboard's focus.
+ * @param {HTMLElement} button
+ * @param {boolean} off
+ */
+export function disable(button, off) {
+    button.setAttribute("aria-disabled", String(off));
+    return button;
+}
+
+addEventListener("click", event => {
+    if (event.target instanceof Element && event.target.closest("[aria-disabled=true]"))
+        event.stopPropagation();
+}, { capture: true });
+
+/**
+ * Replaces an element's children. If one had the focus, that goes to its successor with the same
+ * id, or else to the element.
+ * @param {HTMLElement} element
+ * @param {...(Node | string)} children
+ */
+export function refill(element, ...children) {
+    const focused = element.contains(document.activeElement) ? document.activeElement : null;
+    element.replaceChildren(...children);
+    if (!focused) return;
+    element.tabIndex = -1;
+    (document.getElementById(focused.id) ?? element).focus({ preventScroll: true });
 }
 
 /**
@@ -67,16 +100,41 @@ export function card(title, tools, ...children) {
 }
 
 /**
- * A table that scrolls if it is long.
- * @param {{name: string, numeric?: boolean}[]} columns
+ * Makes a heading sort the rows: the largest first, and on a second click the smallest.
+ * @param {HTMLElement} heading
+ * @param {HTMLElement[]} rows
+ * @param {unknown[]} keys one for each row; a row that has none comes last
+ */
+function sortOnClick(heading, rows, keys) {
+    /** @type {(a: unknown, b: unknown) => number} */
+    const compare = (a, b) => (typeof a === "number" && typeof b === "number"
+        ? a - b : String(a).localeCompare(String(b), undefined, { numeric: true }));
+    const absent = keys.map(key => Number(key === undefined || key === null));
+    const onclick = () => {
+        const sign = heading.getAttribute("aria-sort") === "descending" ? 1 : -1;
+        for (const other of heading.parentElement?.children ?? [])
+            other.removeAttribute("aria-sort");
+        heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+        const order = [...rows.keys()]
+            .sort((a, b) => absent[a] - absent[b] || sign * compare(keys[a], keys[b]));
+        rows[0]?.parentElement?.append(...order.map(i => rows[i]));
+    };
+    heading.replaceChildren(html("button", { class: "sort", onclick }, heading.textContent));
+}
+
+/**
+ * A table that scrolls if it is long. It can be sorted by each column that has `keys`.
+ * @param {{name: string, numeric?: boolean, keys?: unknown[]}[]} columns
  * @param {Child[][]} rows
  */
 export function table(columns, rows) {
     const align = columns.map(column => ({ class: column.numeric ? "number" : undefined }));
-    const head = html("tr", {}, columns.map((column, i) => html("th", align[i], column.name)));
+    const headings = columns.map((column, i) => html("th", align[i], column.name));
     const body = rows.map(row => html("tr", {}, row.map((cell, i) => html("td", align[i], cell))));
+    for (const [i, { keys }] of columns.entries())
+        if (keys && body.length > 1) sortOnClick(headings[i], body, keys);
     return html("div", { class: "scroll" },
-        html("table", {}, html("thead", {}, head), html("tbody", {}, body)));
+        html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body)));
 }
 
 /**

@@ -14,14 +14,19 @@ struct html_asset {
     const char *text;
 };
 
-/* Opens a page's JSON object, with its `title` and, if that is known, when the run `started`. A
- * NULL title is what was watched. */
+/* Opens a page's JSON object, with its `title`, the console's `messages` and, if that is known,
+ * when the run `started` and its `clock`. A NULL title is what was watched. */
 GString *html_data_new(struct pav_instance *self, const char *title);
+/* How many events the run's sources have lost so far, as the console's summary counts them. */
+uint64_t html_count_lost(struct pav_instance *self);
 /* Appends a finding's members, as finding.js describes them, to an open object. */
 void html_put_finding(GString *data, struct pav_instance *self, const struct pav_finding *finding);
+/* Appends its `buckets`, as histogram.js describes them; there may be none. */
+void html_put_buckets(GString *data, const struct pav_finding *finding);
 /* Appends the `title` and `description` of the detector that made a finding. */
 void html_put_detector(GString *data, const struct pav_finding *finding);
-/* Closes `data` and writes a page that runs the module `main`, one of `assets`. Blocks. On failure
- * it gives the core the reason and returns PAV_ERROR. */
+/* Closes `data` and appends a page that runs the module `main`, one of `assets`. */
+void html_render(GString *page, const struct html_asset *assets, const char *main, GString *data);
+/* Likewise to a file. Blocks. On failure it gives the core the reason and returns PAV_ERROR. */
 int32_t html_write(struct pav_instance *self, const char *path, const struct html_asset *assets,
                    const char *main, GString *data);

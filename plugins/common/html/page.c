@@ -44,14 +44,9 @@ static void put_data(GString *page, const char *json)
     g_string_append(page, json);
 }
 
-int32_t html_write(struct pav_instance *self, const char *path, const struct html_asset *assets,
-                   const char *main, GString *data)
+void html_render(GString *page, const struct html_asset *assets, const char *main, GString *data)
 {
-    struct output_file file = {0};
-    if (output_file_open(&file, self, path, false) != PAV_OK)
-        return PAV_ERROR;
-
-    GString *page = g_string_append(file.text, head);
+    g_string_append(page, head);
     put_styles(page, html_shared_assets);
     put_styles(page, assets);
     g_string_append(page, "<script type=\"importmap\">{\"imports\": {");
@@ -64,7 +59,15 @@ int32_t html_write(struct pav_instance *self, const char *path, const struct htm
     g_string_append_printf(
         page, "</script>\n<script type=\"module\">import \"pavcore/%s\";</script>\n</html>\n",
         main);
+}
 
+int32_t html_write(struct pav_instance *self, const char *path, const struct html_asset *assets,
+                   const char *main, GString *data)
+{
+    struct output_file file = {0};
+    if (output_file_open(&file, self, path, false) != PAV_OK)
+        return PAV_ERROR;
+    html_render(file.text, assets, main, data);
     int32_t status = output_file_flush(&file);
     output_file_close(&file);
     return status;

@@ -2,7 +2,7 @@
 // sheet, so neither resizing nor a change of theme needs a redraw.
 import { placeOf } from "pavcore/brush.js";
 import { hideTip, html, percent, showTip, svg } from "pavcore/dom.js";
-import { quantity } from "pavcore/format.js";
+import { digitsFor, moment, quantity } from "pavcore/format.js";
 import { Scale, extent } from "pavcore/scale.js";
 
 /** @typedef {import("pavcore/scale.js").Range} Range */
@@ -11,7 +11,8 @@ import { Scale, extent } from "pavcore/scale.js";
  * @property {string} name
  * @property {number[]} x ascending, for a line
  * @property {(number | null)[]} y null is a gap
- * @property {"line" | "dots" | "bars" | "rules"} [style] rules are vertical lines, and ignore y
+ * @property {"line" | "steps" | "dots" | "bars" | "rules"} [style] a step holds its y from the x
+ *     before; rules are vertical lines, and ignore y
  * @property {number} [colour] a number in the palette; by default the series' own
  */
 /**
@@ -22,11 +23,13 @@ import { Scale, extent } from "pavcore/scale.js";
  * @property {string} [caption] written beside it
  * @property {string} [kind] a CSS class
  * @property {() => void} [onclick]
+ * @property {boolean} [listed] the keyboard reaches it in a list, and not here
  */
 /**
  * @typedef {object} Axis
  * @property {string} [label]
  * @property {string} [unit]
+ * @property {boolean} [timed] it counts seconds from the start of the run
  * @property {Range} [range] by default, whatever holds the data
  * @property {string[]} [categories] names for the values 0, 1, 2...
  */
@@ -38,6 +41,7 @@ import { Scale, extent } from "pavcore/scale.js";
  * @property {boolean} [named] whether even a lone series gets a legend
  * @property {Mark[]} [marks]
  * @property {number} [limit] a value of y to draw a dashed line at
+ * @property {{from: number, low: number, high: number}} [band] what was expected of y, from an x on
  * @property {number} [height] in pixels
  */
 
@@ -61,12 +65,44 @@ export function drawing(shapes) {
 }
 
 /**
+ * Shows every label of a ruler, or every second, or as many as do not touch.
+ * @param {Element} node
+ */
+function thinOut(node) {
+    const gap = 10;
+    const labels = [...node.querySelectorAll("span")];
+    const boxes = labels.map(label => label.getBoundingClientRect());
+    /** @type {(stride: number) => boolean} */
+    const touch = stride => boxes.some((box, i) => box.right + gap > boxes[i + stride]?.left);
+    let stride = 1;
+    while (touch(stride)) stride++;
+    const [left, right] = [0, document.documentElement.clientWidth];
+    labels.filter((label, i) => {
+        label.style.visibility = "hidden";
+        return boxes[i].left >= left && boxes[i].right <= right;
+    }).forEach((label, i) => (label.style.visibility = i % stride === 0 ? "" : "hidden"));
+}
+
+/**
  * The labels along a horizontal axis.
  * @param {{place: number, label: string}[]} ticks
  */
 export function ruler(ticks) {
-    return html("div", { class: "ruler" }, ticks.map(({ place, label }) =>
-        html("span", { style: `left:${percent(place)}` }, label)));
+    const node = html("div", { class: "ruler" }, ticks.map(({ place, label }) =>
+        html("span", { style: `left:${percent(place)}`, title: label }, label)));
+    const observer = new ResizeObserver(() =>
+        (node.isConnected ? thinOut(node) : observer.disconnect()));
+    observer.observe(node);
+    return node;
+}
+
+/**
+ * Where the interval begins that ends at a point. The first is taken to be as long as the second.
+ * @param {number[]} xs
+ * @param {number} index
+ */
+export function stepStart(xs, index) {
+    return xs[index - 1] ?? 2 * xs[0] - (xs[1] ?? xs[0]);
 }
 
 /**
@@ -110,8 +146,10 @@ export class Plot {
     /** @param {PlotOptions} options */
     constructor(options) {
         this.options = options;
-        this.x = new Scale(options.x.range ?? this.#naturalX(), options.x.unit);
-        this.y = new Scale(options.y.range ?? this.#naturalY(), options.y.unit);
+        this.x = new Scale(options.x.range ?? this.#naturalX(), options.x.unit, !!options.x.timed);
+        this.y = new Scale(options.y.range ?? this.#naturalY(), options.y.unit, false);
+        /** How many significant digits tell its values apart. */
+        this.digits = digitsFor([this.y.from, this.y.to]);
         /** The data alone, for a page that supplies its own horizontal axis. */
         this.area = html("div", {
             class: "plot-area",
@@ -127,9 +165,9 @@ export class Plot {
     figure() {
         const { x, y } = this.options;
         return html("figure", { class: "plot" },
-            html("div", { class: "y-label" }, y.label),
-            html("div", {}, this.area, this.ruler, html("div", { class: "x-label" }, x.label),
-                this.legend()));
+            y.label && html("div", { class: "y-label", title: y.label }, y.label),
+            html("div", { class: "plot-body" }, this.area, this.ruler,
+                html("div", { class: "x-label" }, x.label), this.legend()));
     }
 
     /** Null for a lone series, unless it is to be `named`. */
@@ -142,8 +180,8 @@ export class Plot {
 
     /** @param {Range} [range] of x to show from now on */
     draw(range) {
-        if (range) this.x = new Scale(range, this.options.x.unit);
-        const { series, marks = [], limit, height = 260, x, y } = this.options;
+        if (range) this.x = new Scale(range, this.x.unit, this.x.timed);
+        const { series, marks = [], limit, band, height = 260, x, y } = this.options;
         /** @type {(value: number) => string} */
         const level = place => `bottom:${percent(place)}`;
         this.area.replaceChildren(
@@ -151,9 +189,16 @@ export class Plot {
                 html("div", { class: "level", style: level(place) }, html("span", {}, label))),
             drawing(series.flatMap((one, i) => this.#shapes(one, i))),
             ...marks.flatMap(mark => this.#mark(mark)));
+        if (band) {
+            const [low, high] = [this.y.place(band.low), this.y.place(band.high)];
+            const box = `left:${percent(Math.max(0, this.x.place(band.from)))};${level(low)};` +
+                `height:${percent(high - low)}`;
+            this.area.prepend(html("div", { class: "band", style: box },
+                html("span", {}, "expected")));
+        }
         if (limit !== undefined) {
             this.area.append(html("div", { class: "limit", style: level(this.y.place(limit)) },
-                html("span", {}, `limit ${quantity(limit, y.unit)}`)));
+                html("span", {}, `limit ${quantity(limit, y.unit, this.digits)}`)));
         }
         this.ruler.replaceChildren(ruler(x.categories ? this.#categoryTicks() : this.x.ticks(10)));
     }
@@ -171,9 +216,10 @@ export class Plot {
      * @returns {Range}
      */
     #naturalY() {
-        const { series, marks = [], limit = null } = this.options;
+        const { series, marks = [], limit = null, band } = this.options;
         const plotted = series.filter(one => one.style !== "rules").map(one => one.y);
-        const [low, high] = extent([...plotted, marks.map(mark => mark.y), [limit]]);
+        const [low, high] = extent([...plotted, marks.map(mark => mark.y), [limit],
+            band ? [band.low, band.high] : []]);
         const bars = series.some(one => one.style === "bars");
         const bottom = low >= 0 && (bars || low < high / 2) ? 0 : low - (high - low) / 10;
         return [bottom, high + (high - bottom) / 6];
@@ -202,6 +248,9 @@ export class Plot {
         switch (series.style) {
         case "dots":
             return [dots()];
+        case "steps":
+            return [path("line", linePath(
+                xs.flatMap((x, i) => [stepStart(xs, i), x]), ys.flatMap(y => [y, y])))];
         case "rules":
             return [path("rules", scatterPath(xs, i => `M${Math.round(xs[i])} 0V${GRID}`))];
         case "bars": {
@@ -217,7 +266,7 @@ export class Plot {
     }
 
     /** @param {Mark} mark */
-    #mark({ x, y, label, caption, kind = "", onclick }) {
+    #mark({ x, y, label, caption, kind = "", onclick, listed }) {
         const place = this.x.place(x);
         if (place < 0 || place > 1) return [];
         return [html(onclick ? "button" : "span", {
@@ -225,6 +274,7 @@ export class Plot {
             style: `left:${percent(place)};bottom:${percent(this.y.place(y))}`,
             role: onclick ? undefined : "img",
             "aria-label": label,
+            tabindex: listed ? -1 : undefined,
             onclick,
         }, caption && html("span", {}, caption))];
     }
@@ -244,14 +294,17 @@ export class Plot {
             const height = style === "dots" ? box.height : 1;
             y.forEach((value, i) => {
                 if (value === null || style === "rules") return;
-                const distance = Math.abs(this.x.place(x[i]) - across) * box.width +
+                const end = this.x.place(x[i]);
+                const start = style === "steps" ? this.x.place(stepStart(x, i)) : end;
+                const distance = Math.max(start - across, across - end, 0) * box.width +
                     Math.abs(this.y.place(value) - up) * height;
                 if (distance < nearest.distance) nearest = { distance, name, x: x[i], y: value };
             });
         }
         if (nearest.distance === Infinity) return [];
         const { x, y } = this.options;
-        const where = x.categories?.[nearest.x] ?? quantity(nearest.x, x.unit);
-        return [quantity(nearest.y, y.unit), nearest.name, `at ${where}`];
+        const where = x.categories?.[nearest.x] ??
+            (x.timed ? moment(nearest.x) : quantity(nearest.x, x.unit));
+        return [quantity(nearest.y, y.unit, this.digits), nearest.name, `at ${where}`];
     }
 }

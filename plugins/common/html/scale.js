@@ -1,4 +1,5 @@
 // An axis: where a value lies on it, and which values get a label.
+import { clock, clockTicks } from "pavcore/clock.js";
 import { multipleFor, number } from "pavcore/format.js";
 
 /** @typedef {[from: number, to: number]} Range */
@@ -21,12 +22,23 @@ export function extent(lists) {
     return [low - margin, high + margin];
 }
 
+/**
+ * The least of 1, 2 and 5 times a power of ten that is no smaller.
+ * @param {number} least
+ */
+function roundUp(least) {
+    const power = 10 ** Math.floor(Math.log10(least));
+    return power * ([1, 2, 5].find(times => times * power >= least) ?? 10);
+}
+
 export class Scale {
     /**
      * @param {Range} range
      * @param {string} [unit]
+     * @param {boolean} timed whether it counts seconds from the start of the run
      */
-    constructor([from, to], unit) {
+    constructor([from, to], unit, timed = unit === "s") {
+        this.timed = timed;
         this.from = from;
         this.to = to;
         this.unit = unit;
@@ -50,12 +62,14 @@ export class Scale {
      * @param {number} most
      */
     ticks(most) {
+        if (this.timed && clock) {
+            return clockTicks(this.from, this.to, most, roundUp)
+                .map(({ value, label }) => ({ place: this.place(value), label }));
+        }
         const size = Math.max(Math.abs(this.from), Math.abs(this.to));
         const { factor, name } = multipleFor(size, this.unit);
-        const least = (this.to - this.from) / factor / most;
-        const power = 10 ** Math.floor(Math.log10(least));
-        const step = power * ([1, 2, 5].find(times => times * power >= least) ?? 10);
-        const digits = Math.min(15, Math.max(1, Math.ceil(Math.log10(size / factor / power)) + 1));
+        const step = roundUp((this.to - this.from) / factor / most);
+        const digits = Math.min(15, Math.max(1, Math.ceil(Math.log10(size / factor / step)) + 2));
         const first = Math.ceil(this.from / factor / step);
         return Array.from({ length: most + 1 }, (_, i) => (first + i) * step)
             .filter(value => value * factor <= this.to)

@@ -49,21 +49,48 @@ int32_t iid_bind(struct pav_instance *self, uint32_t input, const struct pav_eve
     return PAV_OK;
 }
 
-struct iid_series *iid_take(struct iid_detector *detector, const struct pav_batch *batch,
-                            uint32_t row, float *value)
+static size_t bytes_per_value(const struct iid_detector *detector)
 {
+    return sizeof(float) + detector->extra_per_value;
+}
+
+/* Most keys of a large set are rare, so memory follows the values that a series really has. */
+static int32_t grow(struct pav_instance *self, struct iid_series *series)
+{
+    enum { FIRST_ROOM = 32 };
+    struct iid_detector *detector = self->state;
+    uint32_t room = MIN(MAX(2 * series->room, FIRST_ROOM), detector->history);
+    detector->memory += (room - series->room) * bytes_per_value(detector);
+    struct pav_value limit = pav_int(pav_option_int(self, "max-memory"));
+    char text[PAV_NUMBER_TEXT];
+    if (detector->memory > limit.as.u)
+        return pav_fail(self,
+                        "%u series with a `history` of %" PRIu32 " need more than the %s of "
+                        "`max-memory`; shorten the history, use fewer keys, or raise that",
+                        detector->series->len, detector->history,
+                        pav_number_format(&limit, "B", text));
+    size_t extra_size = detector->extra_size + room * detector->extra_per_value;
+    series->extra = series->extra ? g_realloc(series->extra, extra_size) : g_malloc0(extra_size);
+    series->history = iid_history_reserve(series->history, detector->history, room);
+    series->room = room;
+    return PAV_OK;
+}
+
+int32_t iid_take(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
+                 struct iid_series **series, float *value)
+{
+    struct iid_detector *detector = self->state;
     *value = (float)pav_to_double(&batch->columns[0][row]);
     if (!isfinite(*value)) {
         pav_count(detector->omitted, 1);
-        return NULL;
+        return PAV_NO;
     }
     uint32_t group = batch->groups[row];
     if (group >= detector->series->len)
         g_array_set_size(detector->series, group + 1);
-    struct iid_series *series = series_at(detector, group);
-    if (series->seen++ == 0)
-        series->history = iid_history_new(detector->history);
-    return series;
+    *series = series_at(detector, group);
+    bool is_full = (*series)->seen++ == (*series)->room;
+    return is_full && (*series)->room < detector->history ? grow(self, *series) : PAV_OK;
 }
 
 bool iid_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row, double p,
@@ -86,8 +113,10 @@ bool iid_report(struct pav_instance *self, const struct pav_batch *batch, uint32
 void iid_forget(struct pav_instance *self, uint32_t group)
 {
     struct iid_detector *detector = self->state;
-    if (group < detector->series->len)
-        series_clear(series_at(detector, group));
+    if (group >= detector->series->len)
+        return;
+    detector->memory -= series_at(detector, group)->room * bytes_per_value(detector);
+    series_clear(series_at(detector, group));
 }
 
 int32_t iid_finish(struct pav_instance *self)

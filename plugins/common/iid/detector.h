@@ -10,7 +10,8 @@
 struct iid_series {
     struct iid_history *history; /* NULL until it has a value. */
     uint64_t seen;
-    void *extra; /* The plugin's, which g_free frees. */
+    uint32_t room; /* The values that it has memory for; it grows to the detector's `history`. */
+    void *extra;   /* The plugin's; see `extra_size`. */
 };
 
 struct iid_detector {
@@ -22,6 +23,9 @@ struct iid_detector {
     bool relative;  /* min_deviation is a share of the mean. */
     GArray *series; /* By group. */
     uint64_t *omitted;
+    size_t extra_size;      /* A series has this many zeroed bytes for the plugin, */
+    size_t extra_per_value; /* followed by this many for each value. */
+    uint64_t memory;        /* For the values of all series. */
 };
 
 #define IID_OPTIONS(default_history, default_confidence)                                           \
@@ -33,7 +37,9 @@ struct iid_detector {
                    .help = "In per cent; the higher, the fewer findings"),                         \
         PAV_OPTION(.name = "min-deviation", .type = PAV_OPTION_TEXT,                               \
                    .help =                                                                         \
-                       "Ignore values nearer than this to the history's mean: 5ms, 1MiB or 20%")
+                       "Ignore values nearer than this to the history's mean: 5ms, 1MiB or 20%"),  \
+        PAV_OPTION(.name = "max-memory", .type = PAV_OPTION_SIZE, .fallback = "1GiB",              \
+                   .minimum = "1KiB", .help = "For the histories of all `by` keys together")
 
 int32_t iid_create(struct pav_instance *self);
 int32_t iid_bind(struct pav_instance *self, uint32_t input, const struct pav_event *event,
@@ -42,9 +48,10 @@ void iid_forget(struct pav_instance *self, uint32_t group);
 int32_t iid_finish(struct pav_instance *self);
 void iid_destroy(struct pav_instance *self);
 
-/* Counts a row's value as seen and returns its series, or NULL if the value has to be left out. */
-struct iid_series *iid_take(struct iid_detector *detector, const struct pav_batch *batch,
-                            uint32_t row, float *value);
+/* Counts a row's value as seen, and makes room for it in its series. Returns PAV_OK, PAV_NO if the
+ * value has to be left out, or PAV_ERROR beyond `max-memory`. */
+int32_t iid_take(struct pav_instance *self, const struct pav_batch *batch, uint32_t row,
+                 struct iid_series **series, float *value);
 /* Reports the row, unless min-deviation rules it out, and says which. `extra` may be NULL. */
 bool iid_report(struct pav_instance *self, const struct pav_batch *batch, uint32_t row, double p,
                 const struct pav_detail *extra);

@@ -11,14 +11,22 @@ enum { LANES = 4 };
 typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t lane_bits __attribute__((vector_size(LANES * sizeof(int32_t))));
 
-struct iid_history *iid_history_new(uint32_t capacity)
+struct iid_history *iid_history_reserve(struct iid_history *history, uint32_t capacity,
+                                        uint32_t room)
 {
-    struct iid_history *history = g_malloc0(sizeof *history + (capacity + LANES) * sizeof(float));
+    size_t size = sizeof *history + (room + LANES) * sizeof(float);
+    history = history ? g_realloc(history, size) : g_malloc0(size);
     history->capacity = capacity;
+    memset(&history->values[history->count], 0, (room - history->count) * sizeof(float));
     /* Any value is far above these, so they add nothing to its upper tail. */
     for (uint32_t i = 0; i < LANES; i++)
-        history->values[capacity + i] = -INFINITY;
+        history->values[room + i] = -INFINITY;
     return history;
+}
+
+struct iid_history *iid_history_new(uint32_t capacity)
+{
+    return iid_history_reserve(NULL, capacity, capacity);
 }
 
 double iid_history_mean(const struct iid_history *history)

@@ -23,6 +23,9 @@ struct iid_history {
 
 /* Free it with g_free. */
 struct iid_history *iid_history_new(uint32_t capacity);
+/* Makes a history, or enlarges one that is not full, with memory for only `room` values so far. */
+struct iid_history *iid_history_reserve(struct iid_history *history, uint32_t capacity,
+                                        uint32_t room);
 /* The value has to be finite, here and below. */
 void iid_history_add(struct iid_history *history, float value);
 /* 0 if it is empty. */

@@ -176,6 +176,23 @@ static void test_series_by_key(void)
     assert_contains(run_series("DetectIIDSpike", "1 2 3")->err, "warming up, after 3 of 30");
 }
 
+static void test_many_keys_with_a_long_history(void)
+{
+    assert_status(run_shell("(echo k,v; seq -f %g,1 16000) >in.csv"), 0);
+    static const char *const detectors[] = {"iid-spike", "iid-change"};
+    for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {
+        const char *command =
+            format("pavcore -i in.csv -r 'row.v isAnomaly %s(history=100000) by k'", detectors[i]);
+        const struct outcome *outcome = run_capped(command);
+        assert_status(outcome, 0);
+        assert_contains(outcome->err, "16000 of 16000 series ended while still warming up");
+
+        outcome = run_shell(format("%s --set rule-1.max-memory=1MiB", command));
+        assert_status(outcome, 1);
+        assert_contains(outcome->err, "need more than the 1 MiB of `max-memory`");
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -185,5 +202,6 @@ int main(int argc, char **argv)
     add_test("/iid/sides-and-min-deviation", test_sides_and_min_deviation);
     add_test("/iid/change-fires-once", test_change_fires_once);
     add_test("/iid/series-by-key", test_series_by_key);
+    add_test("/iid/many-keys-with-a-long-history", test_many_keys_with_a_long_history);
     return g_test_run();
 }

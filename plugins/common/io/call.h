@@ -93,6 +93,12 @@ enum io_effect {
     IO_EFFECT_TRANSFERS = IO_EFFECT_READS | IO_EFFECT_WRITES,
 };
 
+/* False for a file that is known only as a descriptor, such as a standard stream. */
+static inline bool io_file_is_identified(int64_t file_id)
+{
+    return file_id > 0 && file_id % 2 == 1;
+}
+
 static inline const char *io_layer_name(uint32_t effects)
 {
     if (effects & IO_EFFECT_MPI)

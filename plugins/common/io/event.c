@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "common/kernel/constants.h"
+
 enum field {
     FUNCTION,
     FILE_NAME,
@@ -35,7 +37,8 @@ static const struct pav_field fields[N_FIELDS + 1] = {
     [CURSOR] = PAV_FIELD(.name = "cursor", .kind = PAV_INT, .flags = PAV_FIELD_QUIET, .unit = "B",
                          .help = "The file position after the call"),
     [DESCRIPTOR] = PAV_FIELD(.name = "fd", .kind = PAV_INT),
-    [ERROR] = PAV_FIELD(.name = "errno", .kind = PAV_INT, .help = "Absent unless the call failed"),
+    [ERROR] = PAV_FIELD(.name = "errno", .kind = PAV_INT, .help = "Absent unless the call failed",
+                        .notation = &notation_errno),
     [LAYER] = PAV_FIELD(.name = "layer", .kind = PAV_TEXT, .flags = PAV_FIELD_LABEL,
                         .help = "posix, stdio or mpi"),
     [ACCESS] = PAV_FIELD(.name = "access", .kind = PAV_INT, .flags = PAV_FIELD_QUIET,

@@ -3,12 +3,18 @@
 #pragma once
 
 #include "common/output/file.h"
-#include "common/output/page.h"
+#include "common/output/printout.h"
+
+/* The counter of an action that redraws text below the cursor; the others erase that first. */
+#define CONSOLE_REDRAWS "redraws"
+#define CONSOLE_ERASE_BELOW "\033[J"
 
 struct console {
     struct output_file file;
-    struct page page;
+    struct printout printout;
     struct repeats *repeats; /* NULL if every finding is printed. */
+    bool oneline;
+    bool erases; /* top keeps its tables below the cursor, where they would show through. */
     int64_t interval;
     int64_t now; /* As of the last tick: reading the clock costs as much as judging a finding. */
     int64_t last_counts;
@@ -37,5 +43,7 @@ void console_destroy(struct pav_instance *self);
 /* Counts a finding as printed or suppressed, and says whether to print it. */
 bool console_admit(struct console *console, const struct pav_finding *finding,
                    const struct pav_frames *stack);
-/* Ends what has been put on the page, which reaches the output in one piece. */
+/* Ends what has been put on the printout, which reaches the output in one piece. */
+int32_t console_commit(struct console *console);
+/* Likewise, with an empty line. */
 int32_t console_end_block(struct console *console);

@@ -3,69 +3,46 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pavcore/helpers.h>
-#include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int32_t fail_to_write(struct pav_instance *self, const char *path, int error)
 {
-    const char *remedy = "";
-    if (error == ENOENT)
-        remedy = "; create its folder first";
-    else if (error == EISDIR)
-        remedy = "; name a file in it";
-    else if (error == ENOSPC || error == EDQUOT)
-        remedy = "; free some space, or write to another disk";
-    return pav_fail(self, "cannot write %s: %s%s",
-                    pav_is_standard_output(path) ? "standard output" : path, g_strerror(error),
-                    remedy);
+    return pav_fail(
+        self, "cannot write %s: %s%s", pav_is_standard_output(path) ? "standard output" : path,
+        error == ECANCELED ? "interrupted while waiting for its reader" : g_strerror(error),
+        error == ENOSPC || error == EDQUOT ? "; free some space, or write to another disk" : "");
 }
 
 int32_t output_file_check(struct pav_instance *self, const char *path)
 {
-    if (pav_is_standard_output(path))
-        return PAV_OK;
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return fail_to_write(self, path, EISDIR);
-    if (self->host->reads_file(self, path))
-        return pav_fail(self, "this run reads %s; write to another file", path);
-    g_autofree char *folder = g_path_get_dirname(path);
-    const char *existing = g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder;
-    if (faccessat(AT_FDCWD, existing, W_OK, AT_EACCESS) != 0)
-        return fail_to_write(self, path, errno);
-    return PAV_OK;
-}
-
-static int open_path(const char *path)
-{
-    if (pav_is_standard_output(path))
-        return STDOUT_FILENO;
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return self->host->claim_output(self, path, 0);
 }
 
 int32_t output_file_open(struct output_file *file, struct pav_instance *self, const char *path,
                          bool append)
 {
-    int fd = open_path(path);
+    int fd = self->host->open_output(self, path, append ? PAV_OUTPUT_APPEND : 0);
     if (fd < 0)
-        return fail_to_write(self, path, errno);
+        return PAV_ERROR;
     *file = (struct output_file){.text = g_string_new(NULL), .self = self, .path = path, .fd = fd};
-    file->stale =
-        !append && !pav_is_standard_output(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    struct stat status;
+    file->stale = !append && !pav_is_standard_output(path) && fstat(fd, &status) == 0 &&
+                  S_ISREG(status.st_mode);
     return PAV_OK;
 }
 
 /* Returns 0 or an errno. */
-static int write_all(int fd, const GString *text, size_t *written)
+static int write_all(const struct output_file *file, size_t *written)
 {
+    const GString *text = file->text;
     while (*written < text->len) {
-        ssize_t size = write(fd, text->str + *written, text->len - *written);
-        if (size >= 0)
-            *written += size;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return errno;
+        int64_t size = file->self->host->write_output(file->self, file->fd, text->str + *written,
+                                                      text->len - *written);
+        if (size < 0)
+            return (int)-size;
+        *written += size;
     }
     return 0;
 }
@@ -109,7 +86,7 @@ int32_t output_file_flush(struct output_file *file)
     if (shared)
         flockfile(stdout);
     size_t written = 0;
-    int error = write_all(file->fd, file->text, &written);
+    int error = write_all(file, &written);
     if (error)
         take_back_partial_line(file, written);
     if (shared)
@@ -130,10 +107,11 @@ int32_t output_file_reopen(struct output_file *file)
     int32_t status = output_file_flush(file);
     if (status != PAV_OK || pav_is_standard_output(file->path))
         return status;
-    int fd = open_path(file->path);
+    int fd = file->self->host->open_output(file->self, file->path,
+                                           PAV_OUTPUT_APPEND | PAV_OUTPUT_OPTIONAL);
     if (fd < 0) {
-        pav_log(file->self, PAV_LOG_ERROR, "cannot reopen %s: %s; still writing to the old file",
-                file->path, g_strerror(errno));
+        pav_log(file->self, PAV_LOG_ERROR, "cannot reopen %s; still writing to the old file",
+                file->path);
         return PAV_OK;
     }
     close(file->fd);

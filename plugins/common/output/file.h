@@ -16,7 +16,7 @@ struct output_file {
     bool failed;
 };
 
-/* Says, without changing anything, whether `path` could be opened; for `create`. */
+/* Claims a file whose contents will be replaced; for `create`. See host->claim_output. */
 int32_t output_file_check(struct pav_instance *self, const char *path);
 /* "-" is standard output. `path` is borrowed. Without `append`, the file is emptied by the first
  * flush, so that a run which fails to start spares the results of an earlier one. */

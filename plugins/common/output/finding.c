@@ -1,161 +1,163 @@
 #include "common/output/finding.h"
 
+#include "common/output/json.h"
+
 #include <inttypes.h>
 
-#define INDENT "  "
-
-static enum page_style style_of_severity(const char *severity)
+uint64_t row_partial(const struct pav_row *row)
 {
-    if (g_strcmp0(severity, "critical") == 0)
-        return PAGE_CRITICAL;
-    return g_strcmp0(severity, "info") == 0 ? PAGE_INFO : PAGE_WARNING;
+    if (!row || !row->event->window)
+        return 0;
+    const struct pav_value *flags = pav_row_role(row, PAV_ROLE_PARTIAL);
+    return pav_is_number(flags) ? flags->as.u & (PAV_PARTIAL_CUT | PAV_PARTIAL_LOSS) : 0;
 }
 
-static void put_time(struct page *page, const struct pav_finding *finding, int64_t origin)
+const char *finding_explain_partial(uint64_t partial)
 {
-    int64_t time = finding->time - origin;
-    if (finding_is_untimed(finding))
-        page_printf(page, PAGE_FAINT, "[row %" PRId64 "] ", time / PAV_SECOND);
-    else
-        page_printf(page, PAGE_FAINT, "[%.6f s] ", (double)time / PAV_SECOND);
+    static const char *const words[] = {
+        [PAV_PARTIAL_CUT] = "window cut short",
+        [PAV_PARTIAL_LOSS] = "events were lost",
+        [PAV_PARTIAL_CUT | PAV_PARTIAL_LOSS] = "window cut short, and events were lost",
+    };
+    return words[partial];
 }
 
-static void put_title(struct page *page, const struct pav_finding *finding)
+const char *finding_remark(const struct pav_finding *finding)
 {
-    page_put(page, style_of_severity(finding->severity), finding->detector);
-    if (finding->severity)
-        page_printf(page, style_of_severity(finding->severity), " (%s)", finding->severity);
-    if (finding->rule)
-        page_printf(page, PAGE_PLAIN, "  %s", finding->rule);
-    page_end_line(page);
-    if (finding->description)
-        page_put_paragraphs(page, PAGE_PLAIN, INDENT, finding->description);
+    if (finding_window(finding))
+        return finding_explain_partial(row_partial(finding->row));
+    return finding->row && g_str_has_prefix(finding->row->event->name, "pending(") ? "still open"
+                                                                                   : NULL;
 }
 
-static int32_t subject_index(const struct pav_finding *finding)
+const struct pav_field *finding_field(const struct pav_finding *finding, const char *name)
 {
-    return finding->row && finding->field ? pav_event_field(finding->row->event, finding->field)
-                                          : -1;
+    int32_t index = finding->row && name ? pav_event_field(finding->row->event, name) : -1;
+    return index < 0 ? NULL : finding->row->event->fields[index];
 }
 
-char *finding_subject(const struct pav_finding *finding)
+bool finding_is_by_stack(const struct pav_finding *finding)
 {
-    const char *event = finding->event ? finding->event : "";
-    const char *field = finding->field ? finding->field : "";
-    /* A function's value goes without saying. */
-    if (g_str_has_suffix(event, ")") && strcmp(field, "value") == 0)
-        field = "";
-    return g_strconcat(event, *event && *field ? "." : "", field, NULL);
+    for (const char *const *key = finding->keys; key && *key; key++) {
+        const struct pav_field *field = finding_field(finding, *key);
+        if (field && field->role == PAV_ROLE_STACK)
+            return true;
+    }
+    return false;
+}
+
+static bool is_among(const struct pav_finding *finding, const struct pav_field *field,
+                     const char *const *names)
+{
+    for (; names && *names; names++)
+        if (finding_field(finding, *names) == field)
+            return true;
+    return false;
 }
 
 bool finding_is_other_field(const struct pav_finding *finding, uint32_t index)
 {
     const struct pav_field *field = finding->row->event->fields[index];
-    bool names_process =
-        field->role == PAV_ROLE_PID || field->role == PAV_ROLE_TID || field->role == PAV_ROLE_COMM;
-    return (int32_t)index != subject_index(finding) && !names_process &&
-           !(field->flags & PAV_FIELD_QUIET);
+    bool has_own_place = field_names_process(field) || field->role == PAV_ROLE_PARTIAL ||
+                         field->role == PAV_ROLE_BUCKETS || field->role == PAV_ROLE_STACK;
+    return !has_own_place && !(field->flags & PAV_FIELD_QUIET) &&
+           field != finding_field(finding, finding->field) &&
+           !is_among(finding, field, finding->keys) && !is_among(finding, field, finding->shown);
 }
 
-static void put_value(struct page *page, const struct pav_finding *finding)
+char *finding_subject(const struct pav_finding *finding)
 {
-    int32_t index = subject_index(finding);
-    uint32_t flags = index < 0 ? 0 : finding->row->event->fields[index]->flags;
-    g_autofree char *value = page_format_value(&finding->value, finding->unit, flags);
-    page_put(page, PAGE_PLAIN, " = ");
-    page_put(page, PAGE_STRONG, value);
-    if (g_strcmp0(finding->unit, "B") == 0 && pav_is_number(&finding->value) &&
-        !g_str_has_suffix(value, " B"))
-        page_printf(page, PAGE_FAINT, " (%.0f)", pav_to_double(&finding->value));
-    /* A rule shows its limit itself. */
-    if (!finding->rule && pav_is_number(&finding->limit)) {
-        g_autofree char *limit = page_format_value(&finding->limit, finding->unit, flags);
-        page_printf(page, PAGE_FAINT, ", limit %s", limit);
+    const char *event = finding->event ? finding->event : "";
+    const char *name = finding->field ? finding->field : "";
+    const struct pav_field *field = finding_field(finding, name);
+    if (field && (field->flags & PAV_FIELD_COMPUTED))
+        return g_strdup(name);
+    /* A function's value goes without saying. */
+    if ((finding_window(finding) ? strchr(event, '(') != NULL : g_str_has_suffix(event, ")")) &&
+        strcmp(name, "value") == 0)
+        name = "";
+    return g_strconcat(event, *event && *name ? "." : "", name, NULL);
+}
+
+char *field_decode(const struct pav_field *field, const struct pav_value *value)
+{
+    char buffer[PAV_NOTATION_TEXT];
+    const char *name = field ? pav_notation_format(field->notation, value, buffer) : NULL;
+    return name ? pav_text_printable(name, strlen(name), false) : NULL;
+}
+
+char *field_format(const struct pav_field *field, const struct pav_value *value)
+{
+    char *name = field_decode(field, value);
+    return name
+               ? name
+               : printout_format_value(value, field ? field->unit : NULL, field ? field->flags : 0);
+}
+
+char *field_format_exactly(const struct pav_field *field, const struct pav_value *value)
+{
+    char *name = field_decode(field, value);
+    if (name || value->kind == PAV_NONE)
+        return name;
+    if (value->kind == PAV_TEXT)
+        return g_strdup(value->as.text);
+    if (value->kind == PAV_BYTES || (field && (field->flags & PAV_FIELD_HEX)))
+        return field_format(field, value);
+    GString *number = g_string_new(NULL);
+    json_put_value(number, value);
+    return g_string_free(number, FALSE);
+}
+
+char *finding_format(const struct pav_finding *finding, const struct pav_value *value)
+{
+    const struct pav_field *field = finding_field(finding, finding->field);
+    char *name = field_decode(field, value);
+    return name ? name : printout_format_value(value, finding->unit, field ? field->flags : 0);
+}
+
+char *finding_describe_keys(const struct pav_finding *finding)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool in_row = false;
+    for (const char *const *key = finding->keys; key && *key; key++) {
+        const struct pav_field *field = finding_field(finding, *key);
+        in_row |= field != NULL;
+        if (!field || field->role == PAV_ROLE_STACK)
+            continue;
+        g_autofree char *value = field_format(field, pav_row_field(finding->row, *key));
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", *key, value);
     }
+    if (!in_row && finding->by) {
+        g_autofree char *value = printout_format_value(&finding->key, NULL, 0);
+        g_string_printf(text, "%s %s", finding->by, value);
+    }
+    return text->len ? g_strdup(text->str) : NULL;
 }
 
 static char *format_role(const struct pav_row *row, uint32_t role)
 {
-    const struct pav_value *value = pav_row_role(row, role);
-    return value->kind == PAV_NONE ? NULL : page_format_value(value, NULL, 0);
+    const struct pav_value *value = row ? pav_row_role(row, role) : NULL;
+    return value && value->kind != PAV_NONE ? printout_format_value(value, NULL, 0) : NULL;
 }
 
-static void put_process(struct page *page, const struct pav_row *row)
+char *finding_describe_process(const struct pav_finding *finding)
 {
-    g_autofree char *comm = format_role(row, PAV_ROLE_COMM);
-    g_autofree char *pid = format_role(row, PAV_ROLE_PID);
-    g_autofree char *tid = format_role(row, PAV_ROLE_TID);
+    g_autofree char *comm = format_role(finding->row, PAV_ROLE_COMM);
+    g_autofree char *pid = format_role(finding->row, PAV_ROLE_PID);
+    g_autofree char *tid = format_role(finding->row, PAV_ROLE_TID);
     g_autoptr(GString) ids = g_string_new(NULL);
     if (pid)
         g_string_append_printf(ids, "pid %s", pid);
     if (tid && g_strcmp0(tid, pid) != 0)
         g_string_append_printf(ids, "%stid %s", pid ? ", " : "", tid);
-    if (!comm && ids->len == 0)
-        return;
-    page_put(page, PAGE_FAINT, " in ");
-    page_put(page, PAGE_PLACE, comm ? comm : ids->str);
-    if (comm && ids->len > 0)
-        page_printf(page, PAGE_FAINT, " (%s)", ids->str);
+    if (ids->len == 0)
+        return g_steal_pointer(&comm);
+    return comm ? g_strdup_printf("%s (%s)", comm, ids->str) : g_strdup(ids->str);
 }
 
-void finding_put_headline(struct page *page, const struct pav_finding *finding, int64_t origin)
+char *finding_describe_time(const struct pav_finding *finding, int64_t origin)
 {
-    if (!finding_is_verdict(finding))
-        put_time(page, finding, origin);
-    put_title(page, finding);
-    if (!finding->event && !finding->field)
-        return;
-    g_autofree char *subject = finding_subject(finding);
-    page_printf(page, PAGE_PLAIN, INDENT "%s", subject);
-    if (finding->value.kind != PAV_NONE)
-        put_value(page, finding);
-    if (finding->row)
-        put_process(page, finding->row);
-    page_end_line(page);
-}
-
-/* `column` is how far the line has got. */
-static void put_pair(struct page *page, size_t *column, const struct pav_detail *pair,
-                     uint32_t flags)
-{
-    if (pair->value.kind == PAV_NONE)
-        return;
-    g_autofree char *value = page_format_value(&pair->value, pair->unit, flags);
-    const char *quote = pav_is_string(&pair->value) && (!*value || strchr(value, ' ')) ? "\"" : "";
-    size_t width =
-        strlen(INDENT "=") + strlen(pair->name) + page_text_width(value) + 2 * strlen(quote);
-    if (page->width > 0 && *column > 0 && *column + width > page->width) {
-        page_end_line(page);
-        *column = 0;
-    }
-    page_printf(page, PAGE_FAINT, INDENT "%s=", pair->name);
-    page_printf(page, PAGE_PLAIN, "%s%s%s", quote, value, quote);
-    *column += width;
-}
-
-static void put_other_fields(struct page *page, const struct pav_finding *finding)
-{
-    const struct pav_row *row = finding->row;
-    size_t column = 0;
-    for (uint32_t i = 0; i < row->event->n_fields; i++) {
-        const struct pav_field *field = row->event->fields[i];
-        if (finding_is_other_field(finding, i))
-            put_pair(page, &column, &(struct pav_detail){field->name, field->unit, row->values[i]},
-                     field->flags);
-    }
-    if (column > 0)
-        page_end_line(page);
-}
-
-void finding_put_context(struct page *page, const struct pav_finding *finding)
-{
-    if (finding->message)
-        page_put_paragraphs(page, PAGE_PLAIN, INDENT, finding->message);
-    if (finding->row)
-        put_other_fields(page, finding);
-    size_t column = 0;
-    for (uint32_t i = 0; i < finding->n_details; i++)
-        put_pair(page, &column, &finding->details[i], 0);
-    if (column > 0)
-        page_end_line(page);
+    int64_t time = finding->time - origin;
+    return finding_is_untimed(finding) ? g_strdup_printf("row %" PRId64, time / PAV_SECOND)
+                                       : g_strdup_printf("%.6f s", (double)time / PAV_SECOND);
 }

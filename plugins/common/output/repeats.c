@@ -1,5 +1,6 @@
 #include "common/output/repeats.h"
 
+#include "common/output/finding.h"
 #include "common/output/hash.h"
 
 #include <inttypes.h>
@@ -79,10 +80,9 @@ static char *describe(const struct pav_finding *finding, const struct pav_frames
     GString *label = g_string_new(finding->detector);
     if (finding->event)
         g_string_append_printf(label, " on %s", finding->event);
-    if (finding->by) {
-        g_autofree char *key = page_format_value(&finding->key, NULL, 0);
-        g_string_append_printf(label, " for %s %s", finding->by, key);
-    }
+    g_autofree char *keys = finding_describe_keys(finding);
+    if (keys)
+        g_string_append_printf(label, " for %s", keys);
     for (uint64_t i = 0, named = 0; stack && i < stack->count && named < MOST_FUNCTIONS; i++) {
         const struct pav_frame *frame = stack->frames[i];
         if (frame->function && *frame->function != '_' && !(frame->flags & PAV_FRAME_KERNEL))
@@ -159,16 +159,16 @@ static int compare_most_held_first(const void *left, const void *right)
     return (a->last_held > b->last_held) - (a->last_held < b->last_held);
 }
 
-void repeats_put_counts(struct repeats *repeats, struct page *page, int64_t now)
+void repeats_put_counts(struct repeats *repeats, struct printout *printout, int64_t now)
 {
     g_autoptr(GList) groups =
         g_list_sort(g_hash_table_get_values(repeats->groups), compare_most_held_first);
     for (GList *link = groups; link; link = link->next) {
         struct group *group = link->data;
         if (group->held > 0) {
-            page_printf(page, PAGE_STRONG, "… %" PRIu64 " more", group->held);
-            page_printf(page, PAGE_FAINT, " from %s", group->label);
-            page_end_line(page);
+            printout_printf(printout, STYLE_STRONG, "… %" PRIu64 " more", group->held);
+            printout_printf(printout, STYLE_FAINT, " from %s", group->label);
+            printout_end_line(printout);
         }
         group->held = 0;
         add_credit(repeats, group, now);

@@ -2,7 +2,7 @@
  * buried by a common one. Alike means the same detector, event, `by` key and stack. */
 #pragma once
 
-#include "common/output/page.h"
+#include "common/output/printout.h"
 
 struct repeats;
 
@@ -13,4 +13,4 @@ void repeats_free(struct repeats *repeats);
 bool repeats_admit(struct repeats *repeats, const struct pav_finding *finding,
                    const struct pav_frames *stack, int64_t now);
 /* Writes a line for each group that has held findings back since the last call. */
-void repeats_put_counts(struct repeats *repeats, struct page *page, int64_t now);
+void repeats_put_counts(struct repeats *repeats, struct printout *printout, int64_t now);

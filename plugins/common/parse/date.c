@@ -246,7 +246,9 @@ enum date_status date_parse(struct date_reader *reader, const char *text, size_t
         return status;
     int64_t seconds =
         ((int64_t)g_date_get_julian(&date) - JULIAN_DAY_OF_1970) * DAY + parts.seconds;
-    seconds -= parts.has_zone ? parts.offset : local_offset(reader, seconds);
+    reader->offset = parts.has_zone ? parts.offset : local_offset(reader, seconds);
+    reader->has_read_date = true;
+    seconds -= reader->offset;
     *time = seconds * PAV_SECOND + parts.nanoseconds;
     return DATE_READ;
 }

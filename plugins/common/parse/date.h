@@ -20,6 +20,8 @@ struct date_reader {
     enum date_order order; /* If unknown, it is learnt from the first date that shows it. */
     bool knows_offset;
     int64_t local_offset; /* Seconds east of UTC. */
+    bool has_read_date;
+    int64_t offset; /* Likewise, of the latest date. */
 };
 
 /* Takes `2024-03-01T12:00:00.25Z`, `2024/03/01 12:00`, `1.3.2024`, `3/14/24 1:05 PM`,

@@ -1,6 +1,6 @@
 # Lines, numbers and dates. JSON and CSV come apart, because each needs a library.
 common_parse = declare_dependency(
-  link_with: static_library('parse', ['amount.c', 'date.c', 'lines.c', 'number.c', 'spool.c'], dependencies: plugin_base),
+  link_with: static_library('parse', ['amount.c', 'date.c', 'inbox.c', 'lines.c', 'number.c', 'spool.c'], dependencies: plugin_base),
 )
 common_parse_json = declare_dependency(
   link_with: static_library('parse-json', 'json.c', dependencies: [plugin_base, common_parse, jsmn]),

@@ -4,6 +4,10 @@
 static void free_channel(void *data)
 {
     struct channel *channel = data;
+    for (size_t slot = 0; channel->calls && slot < N_CALL_SLOTS; slot++)
+        g_clear_pointer(&channel->calls[slot], free_channel);
+    g_free(channel->calls);
+    raw_calls_free(channel->raw_calls);
     g_clear_pointer(&channel->waiting, g_array_unref);
     g_free(channel->sieve);
     g_free(channel->decoder);
@@ -28,6 +32,7 @@ struct channel *channels_add(struct channels *channels, const struct perf_event_
     channel->attr = *attr;
     channel->layout = layout_of(attr);
     channel->usual_size = UINT32_MAX;
+    channel->amender = channels->amender;
     g_ptr_array_add(channels->all, channel);
 
     const struct layout *first = channels->first_layout;
@@ -41,6 +46,25 @@ struct channel *channels_add(struct channels *channels, const struct perf_event_
     if (first->id)
         channels->only.channel = NULL;
     return channel;
+}
+
+struct channel *channel_add_call(struct channel *raw, size_t slot, const struct pav_event *event,
+                                 const struct tracepoint *tracepoint)
+{
+    if (!raw->calls)
+        raw->calls = g_new0(struct channel *, N_CALL_SLOTS);
+    struct channel call = {raw->attr, raw->layout, .event = event, .tracepoint = tracepoint,
+                           .amender = raw->amender};
+    return raw->calls[slot] = g_memdup2(&call, sizeof call);
+}
+
+void channel_add_calls(struct channel *channel)
+{
+    for (size_t slot = 0; channel->raw_calls && slot < N_CALL_SLOTS; slot++) {
+        const struct raw_call *call = &channel->raw_calls->slots[slot];
+        if (call->event && call->event->rows)
+            channel_add_call(channel, slot, call->event, call->tracepoint);
+    }
 }
 
 void channels_add_id(struct channels *channels, struct origin origin)

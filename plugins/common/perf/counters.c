@@ -83,7 +83,7 @@ const struct pav_event *counter_declare(const struct perf_event_attr *attr,
     };
     g_autoptr(GArray) fields = g_array_new(TRUE, TRUE, sizeof(struct pav_field));
     g_array_append_vals(fields, own, N_COUNTER_FIELDS);
-    task_fields_append(fields);
+    task_fields_append(fields, self->run->flags & PAV_RUN_LIVE || layout_of(attr).cgroup);
 
     const struct counter *known = counter_by_attr(attr);
     struct pav_declaration declaration = {.size = sizeof declaration,

@@ -23,6 +23,26 @@ const struct counter *counter_by_attr(const struct perf_event_attr *attr);
 /* Whether its period is nanoseconds. */
 bool counter_is_clock(const struct perf_event_attr *attr);
 
+static inline bool counter_counts_cycles(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE &&
+           (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+/* Cycles are a clock too, if the kernel adjusted their period to keep a frequency. */
+static inline bool counter_keeps_time(const struct perf_event_attr *attr)
+{
+    return attr->sample_period > 0 &&
+           (counter_is_clock(attr) || (counter_counts_cycles(attr) && attr->freq));
+}
+
+/* The nanoseconds between the samples of one that keeps time. */
+static inline int64_t counter_time_period(const struct perf_event_attr *attr)
+{
+    uint64_t period = attr->freq ? PAV_SECOND / MAX(attr->sample_freq, 1) : attr->sample_period;
+    return (int64_t)MIN(period, (uint64_t)3600 * PAV_SECOND);
+}
+
 /* A counter's own fields, which the task fields follow. */
 enum counter_field { COUNTER_PERIOD, COUNTER_IP, COUNTER_ADDR, N_COUNTER_FIELDS };
 

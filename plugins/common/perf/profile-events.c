@@ -10,6 +10,9 @@
 #define DURATION_FIELD(text)                                                                       \
     PAV_FIELD(.name = "duration", .kind = PAV_INT, .unit = "ns", .flags = PAV_FIELD_DEFAULT,       \
               .help = (text))
+#define RECORDING_FIELD                                                                            \
+    PAV_FIELD(.name = PROFILE_RECORDING_FIELD, .kind = PAV_INT, .flags = PAV_FIELD_PRIVATE,        \
+              .help = "Which of the recordings it is from, counting from 1")
 
 static const struct {
     const char *name;
@@ -18,12 +21,14 @@ static const struct {
 } descriptions[PROFILE_KINDS] = {
     [PROFILE_ON_CPU] = {PROFILE_ON_CPU_EVENT,
                         "A sample of a running thread",
-                        {THREAD_FIELDS, DURATION_FIELD("The CPU time that it stands for")}},
+                        {THREAD_FIELDS, DURATION_FIELD("The CPU time that it stands for"),
+                         RECORDING_FIELD}},
     [PROFILE_OFF_CPU] = {PROFILE_OFF_CPU_EVENT,
                          "The end of a wait, with the stack that blocked",
                          {THREAD_FIELDS, DURATION_FIELD("How long the thread was off the CPU"),
                           PAV_FIELD(.name = "preempted", .kind = PAV_BOOL,
-                                    .help = "It could have gone on, had there been a CPU")}},
+                                    .help = "It could have gone on, had there been a CPU"),
+                          RECORDING_FIELD}},
     [PROFILE_SAMPLE] = {PROFILE_SAMPLE_EVENT,
                         "A recorded sample of something other than time",
                         {THREAD_FIELDS,
@@ -80,4 +85,13 @@ bool profile_events_are_wanted(const struct profile_events *events)
         if (events->of_kind[kind] && events->of_kind[kind]->rows)
             return true;
     return false;
+}
+
+bool profile_events_merge_recordings(const struct profile_events *events)
+{
+    const struct pav_event *event = events->of_kind[PROFILE_ON_CPU];
+    for (uint64_t i = 0; event && i < event->n_wanted; i++)
+        if (g_str_equal(event->fields[event->wanted[i]]->name, PROFILE_RECORDING_FIELD))
+            return false;
+    return event && event->rows;
 }

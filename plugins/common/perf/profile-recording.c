@@ -12,25 +12,6 @@ static bool is_software(const struct channel *channel, uint64_t config)
     return channel->attr.type == PERF_TYPE_SOFTWARE && channel->attr.config == config;
 }
 
-static bool counts_cycles(const struct channel *channel)
-{
-    return channel->attr.type == PERF_TYPE_HARDWARE &&
-           (channel->attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-}
-
-/* Cycles are a clock too, if the kernel adjusted their period to keep a frequency. */
-static bool keeps_time(const struct channel *channel)
-{
-    const struct perf_event_attr *attr = &channel->attr;
-    return attr->sample_period > 0 &&
-           (counter_is_clock(attr) || (counts_cycles(channel) && attr->freq));
-}
-
-static bool has_stacks(const struct channel *channel)
-{
-    return channel->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
-
 static bool samples_switches(const struct channel *channel)
 {
     return is_software(channel, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
@@ -51,7 +32,7 @@ static struct survey survey_channels(const GPtrArray *channels)
         const struct channel *channel = channels->pdata[i];
         if (channel->attr.context_switch)
             survey.waits = PROFILER_EXACT_WAITS;
-        if (!survey.clock && keeps_time(channel))
+        if (!survey.clock && counter_keeps_time(&channel->attr))
             survey.clock = channel;
         if (samples_switches(channel) && (!survey.blocking || survey.blocking->attr.freq))
             survey.blocking = channel;
@@ -65,8 +46,9 @@ static struct survey survey_channels(const GPtrArray *channels)
 static enum profiler_use use_of(const struct channel *channel, const struct survey *survey)
 {
     /* With two kinds of core, each has a cycles event of its own. */
-    if (keeps_time(channel) &&
-        (channel == survey->clock || (counts_cycles(channel) && counts_cycles(survey->clock))))
+    if (counter_keeps_time(&channel->attr) &&
+        (channel == survey->clock ||
+         (counter_counts_cycles(&channel->attr) && counter_counts_cycles(&survey->clock->attr))))
         return PROFILER_CLOCK;
     if (channel == survey->blocking && survey->waits != PROFILER_NO_WAITS)
         return PROFILER_BLOCKING;
@@ -79,7 +61,7 @@ static void note_what_is_missing(struct profiler *profiler, const struct survey 
 {
     if (!survey->clock)
         profiler_note(profiler, "the recording has no on-CPU samples; record with -e cpu-clock");
-    else if (!has_stacks(survey->clock))
+    else if (!channel_has_stacks(survey->clock))
         profiler_note(profiler, "the recording has no callers; record with --call-graph dwarf");
 
     if (survey->waits == PROFILER_NO_WAITS)
@@ -99,7 +81,7 @@ void profiler_use_recording(struct profiler *profiler, struct channels *channels
         enum profiler_use use = use_of(channel, &survey);
         /* A tracepoint with no stack is always at the same place, which makes no flame graph. */
         if (use != PROFILER_FURTHER ||
-            (channel->event && (!channel->tracepoint || has_stacks(channel))))
+            (channel->event && (!channel->tracepoint || channel_has_stacks(channel))))
             profiler_use(profiler, channel, use);
     }
     profiler_set_waits(profiler, survey.waits);

@@ -1,5 +1,8 @@
 #include "profiler.h"
 
+#include "counters.h"
+#include "tasks.h"
+
 /* Each CPU's clock keeps its own phase, so running time may be this many periods ahead of the
  * samples without any having been dropped. */
 enum { PERIODS_OF_SLACK = 3 };
@@ -22,6 +25,7 @@ struct life {
     int64_t since;           /* Up to when it has been accounted for. */
     int64_t unsampled;       /* Running time that no sample has taken; negative if waits owe it. */
     struct pav_stack *stack; /* That which spawned it, or in which it blocks. */
+    struct pav_stack *found_in; /* That in which an EXPECTED thread was found waiting. */
 };
 
 struct profiler {
@@ -55,14 +59,20 @@ static void emit(struct profiler *profiler, enum profile_kind kind, const struct
     const char *comm = threads_get(&stream->threads, life->tid)->comm;
     struct pav_value values[PROFILE_MAX_FIELDS] = {pav_int(life->pid), pav_int(life->tid),
                                                    pav_text(*comm ? comm : NULL), first, second};
-    stream_emit(stream, profiler->events->of_kind[kind], stream->now, values, stack);
+    if (profiler->events->recording && (kind == PROFILE_ON_CPU || kind == PROFILE_OFF_CPU))
+        values[profiler->events->of_kind[kind]->n_fields - 1] =
+            pav_int(profiler->events->recording);
+    rows_add_values(&stream->rows, profiler->events->of_kind[kind], stream->now, values, stack);
 }
 
 static struct pav_stack *stack_for(struct profiler *profiler, enum profile_kind kind,
                                    const struct moment *moment)
 {
+    /* It is all but sure to be resolved, but a live source has rings to empty meanwhile. */
+    const struct stream *stream = profiler->stream;
     return profile_events_need_stacks(profiler->events, kind)
-               ? stream_sure_stack(profiler->stream, moment->channel, moment->record)
+               ? tasks_stack(stream->symbols, moment->channel, moment->record,
+                             !stream->threads.live)
                : NULL;
 }
 
@@ -102,6 +112,7 @@ static void life_free(void *pointer)
 {
     struct life *life = pointer;
     drop_stack(life->stack);
+    drop_stack(life->found_in);
     g_free(life);
 }
 
@@ -134,6 +145,8 @@ static void announce(struct profiler *profiler, struct life *life, enum activity
          g_steal_pointer(&life->stack));
     if (life->parent_tid)
         life->stack = label_new("[starting]", 0, NULL);
+    else if (life->activity == WAITING)
+        life->stack = g_steal_pointer(&life->found_in);
 }
 
 /* Accounts for the time up to now, when the thread is known to be on a CPU. */
@@ -215,8 +228,17 @@ static void take_tick(struct profiler *profiler, struct life *life, const struct
 
 static void take_sample(struct profiler *profiler, struct life *life, const struct moment *moment)
 {
-    catch_up(profiler, life);
-    switch (*(const enum profiler_use *)moment->channel->tag) {
+    enum profiler_use use = *(const enum profiler_use *)moment->channel->tag;
+    if (use == PROFILER_BLOCKED) {
+        if (life->activity == EXPECTED && !life->found_in)
+            life->found_in = stack_for(profiler, PROFILE_OFF_CPU, moment);
+        return;
+    }
+    /* A snapshot dates a call's start back from its end, which may put it just inside a wait. */
+    if (use != PROFILER_FURTHER || profiler->waits != PROFILER_EXACT_WAITS ||
+        life->activity != WAITING)
+        catch_up(profiler, life);
+    switch (use) {
     case PROFILER_CLOCK:
         take_tick(profiler, life, moment);
         break;
@@ -283,8 +305,8 @@ static void begin(struct profiler *profiler)
     profiler->beginning = profiler->stream->now;
     for (guint i = 0; i < profiler->notes->len; i++) {
         struct pav_value message = pav_text(profiler->notes->pdata[i]);
-        stream_emit(profiler->stream, profiler->events->of_kind[PROFILE_NOTE], profiler->beginning,
-                    &message, NULL);
+        rows_add_values(&profiler->stream->rows, profiler->events->of_kind[PROFILE_NOTE],
+                        profiler->beginning, &message, NULL);
     }
 }
 
@@ -357,7 +379,8 @@ struct profiler *profiler_new(struct stream *stream, const struct profile_events
         .events = events,
         .lives = g_hash_table_new_full(NULL, NULL, NULL, life_free),
         .notes = g_ptr_array_new(),
-        .uses = {PROFILER_CLOCK, PROFILER_BLOCKING, PROFILER_SPAWNING, PROFILER_FURTHER},
+        .uses = {PROFILER_CLOCK, PROFILER_BLOCKING, PROFILER_BLOCKED, PROFILER_SPAWNING,
+                 PROFILER_FURTHER},
     };
     stream->observer = (struct observer){profiler, take_record, reach};
     return profiler;
@@ -379,8 +402,7 @@ void profiler_use(struct profiler *profiler, struct channel *channel, enum profi
     profiler->has_blocking_stacks |= use == PROFILER_BLOCKING;
     if (use != PROFILER_CLOCK)
         return;
-    uint64_t period = attr->freq ? PAV_SECOND / MAX(attr->sample_freq, 1) : attr->sample_period;
-    profiler->period = (int64_t)MIN(period, (uint64_t)3600 * PAV_SECOND);
+    profiler->period = counter_time_period(attr);
     profiler->user_only = attr->exclude_kernel;
 }
 

@@ -12,6 +12,7 @@
 enum profiler_use {
     PROFILER_CLOCK,    /* The stacks of running threads. */
     PROFILER_BLOCKING, /* The stack of a thread that is about to be switched out. */
+    PROFILER_BLOCKED,  /* The stack of a thread that has been waiting since before the stream. */
     PROFILER_SPAWNING, /* The stack of a thread that has just forked. */
     PROFILER_FURTHER,  /* Rows of profile:sample, named as the channel's event. */
     PROFILER_USES

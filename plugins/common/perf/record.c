@@ -6,10 +6,11 @@
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
 
 /* The parts of one word each that follow a sample's stack copy. */
+#define WORDS_FROM_CGROUP                                                                          \
+    (PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
 #define LAST_WORDS                                                                                 \
     (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |                    \
-     PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |                     \
-     PERF_SAMPLE_CODE_PAGE_SIZE)
+     PERF_SAMPLE_PHYS_ADDR | WORDS_FROM_CGROUP)
 /* Those whose size depends on the processor, and those that are still to be invented. */
 #define UNSURE_PARTS                                                                               \
     (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX |                          \
@@ -48,7 +49,7 @@ struct layout layout_of(const struct perf_event_attr *attr)
     layout.time = place(&next, type & PERF_SAMPLE_TIME);
     layout.addr = place(&next, type & PERF_SAMPLE_ADDR);
     uint16_t id = place(&next, type & PERF_SAMPLE_ID);
-    place(&next, type & PERF_SAMPLE_STREAM_ID);
+    layout.stream_id = place(&next, type & PERF_SAMPLE_STREAM_ID);
     layout.cpu = place(&next, type & PERF_SAMPLE_CPU);
     layout.period = place(&next, type & PERF_SAMPLE_PERIOD);
     layout.id = identifier ? identifier : id;
@@ -57,6 +58,8 @@ struct layout layout_of(const struct perf_event_attr *attr)
         layout.raw = next;
         layout.fixed_size += sizeof(uint32_t);
     }
+    if (type & PERF_SAMPLE_CGROUP && !(type & PERF_SAMPLE_AUX))
+        layout.cgroup = sizeof(uint64_t) * __builtin_popcountll(type & WORDS_FROM_CGROUP);
     if (attr->sample_id_all)
         place_trailer(&layout, type);
     return layout;
@@ -88,20 +91,21 @@ static void skip_branches(struct cursor *cursor, uint64_t type)
         cursor_take_array(cursor, n_branches, sizeof(uint64_t));
 }
 
-static void take_chain(struct cursor *cursor, struct capture *capture)
+static void take_chain(struct cursor *cursor, struct pav_capture *capture)
 {
     uint64_t length = cursor_u64(cursor);
     const uint8_t *chain = cursor_take_array(cursor, length, sizeof(uint64_t));
     if (!chain)
         return;
     /* What follows this marker is a cookie, not an address. */
-    capture->is_deferred =
+    bool is_deferred =
         length >= 2 && load_u64(chain + (length - 2) * sizeof(uint64_t)) == CONTEXT_USER_DEFERRED;
     capture->chain = chain;
-    capture->chain_length = capture->is_deferred ? length - 2 : length;
+    capture->chain_length = is_deferred ? length - 2 : length;
+    capture->flags |= is_deferred ? PAV_CAPTURE_DEFERRED : 0;
 }
 
-static void take_registers(struct cursor *cursor, struct capture *capture, uint64_t mask)
+static void take_registers(struct cursor *cursor, struct pav_capture *capture, uint64_t mask)
 {
     uint64_t abi = cursor_u64(cursor);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
@@ -131,10 +135,14 @@ void sample_parse(struct sample *sample, const uint8_t *record, const struct per
     /* In parts, since GCC clears the whole with an instruction that is slow to start. */
     sample->raw = sample->stack_copy = NULL;
     sample->raw_size = 0;
-    sample->capture =
-        (struct capture){.pid = layout->pid ? (int32_t)load_u32(record + layout->pid) : 0,
-                         .ip = layout->ip ? load_u64(record + layout->ip) : 0,
-                         .in_kernel = mode == PERF_RECORD_MISC_KERNEL};
+    sample->capture = (struct pav_capture){
+        .size = sizeof sample->capture,
+        .flags = mode == PERF_RECORD_MISC_KERNEL ? PAV_CAPTURE_IN_KERNEL : 0,
+        .pid = layout->pid ? (int32_t)load_u32(record + layout->pid) : 0,
+        .tid = layout->pid ? (int32_t)load_u32(record + layout->pid + sizeof(int32_t)) : 0,
+        .time = stamp_of_sample(layout, record).time,
+        .ip = layout->ip ? load_u64(record + layout->ip) : 0,
+    };
 
     uint16_t start = layout->raw ? layout->raw : layout->fixed_size;
     struct cursor cursor = cursor_over(record + start, record_size(record) - start);
@@ -152,6 +160,7 @@ void sample_parse(struct sample *sample, const uint8_t *record, const struct per
         take_registers(&cursor, &sample->capture, attr->sample_regs_user);
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         take_stack_copy(&cursor, sample);
+    sample->capture.memory_limit = attr->sample_stack_user;
     sample->n_unread = cursor.overrun ? -1 : (int32_t)cursor_left(&cursor);
 }
 
@@ -187,13 +196,14 @@ bool comm_record_parse(struct comm_record *comm, const uint8_t *record)
 }
 
 /* MMAP2 names its file either by build id or by device and inode. */
-static void take_identity(struct cursor *cursor, struct mapping *mapping, uint16_t misc)
+static void take_identity(struct cursor *cursor, struct pav_mapping *mapping, uint16_t misc)
 {
     enum { IDENTITY_SIZE = 24, BUILD_ID_AT = 4, INODE_AT = 8, GENERATION_AT = 16 };
     const uint8_t *identity = cursor_take(cursor, IDENTITY_SIZE);
     if (!identity)
         return;
     if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
+        mapping->device = load_u64(identity);
         mapping->inode = load_u64(identity + INODE_AT);
         mapping->generation = load_u64(identity + GENERATION_AT);
     } else if (*identity > 0 && *identity <= BUILD_ID_MAX) {
@@ -202,12 +212,12 @@ static void take_identity(struct cursor *cursor, struct mapping *mapping, uint16
     }
 }
 
-bool mmap_record_parse(struct mapping *mapping, int32_t *pid, const uint8_t *record)
+bool mmap_record_parse(struct pav_mapping *mapping, int32_t *pid, const uint8_t *record)
 {
     struct cursor cursor = cursor_over_body(record);
     *pid = (int32_t)cursor_u32(&cursor);
     cursor_u32(&cursor); /* tid */
-    *mapping = (struct mapping){.start = cursor_u64(&cursor)};
+    *mapping = (struct pav_mapping){.size = sizeof *mapping, .start = cursor_u64(&cursor)};
     mapping->length = cursor_u64(&cursor);
     mapping->offset = cursor_u64(&cursor);
     if (record_type(record) == PERF_RECORD_MMAP2) {

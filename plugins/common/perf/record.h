@@ -7,7 +7,9 @@
 #include <string.h>
 
 #include "common/parse/cursor.h"
-#include "common/symbols/symbols.h"
+#include "common/symbols/arch.h"
+#include "common/symbols/files.h"
+#include <pavcore/stacks.h>
 
 enum {
     CACHE_LINE = 64,
@@ -91,9 +93,10 @@ __attribute__((always_inline)) static inline void prefetch_sample(const uint8_t 
 /* Where an event's records keep their parts; 0 for a part that they lack. */
 struct layout {
     /* In a sample, from its start. `pid` is followed by the tid. */
-    uint16_t id, ip, pid, time, addr, cpu, period;
+    uint16_t id, ip, pid, time, addr, stream_id, cpu, period;
     uint16_t raw;        /* Also 0 if something of varying size comes first. */
     uint16_t fixed_size; /* No sample is shorter. */
+    uint16_t cgroup;     /* Back from its end. */
     /* In any other record, back from its end. */
     struct {
         uint16_t id, pid, time, cpu, size;
@@ -135,7 +138,7 @@ struct sample {
     uint32_t raw_size;
     int32_t n_unread; /* The bytes that follow the stack copy; -1 if a part was cut short. */
     const uint8_t *stack_copy; /* Its size, the bytes, and the size of those in use. */
-    struct capture capture;
+    struct pav_capture capture;
 };
 
 /* The record has at least layout->fixed_size bytes. */
@@ -174,7 +177,7 @@ struct comm_record {
 /* Each returns false if the record is too short for its type. Text points into the record. */
 bool task_record_parse(struct task_record *task, const uint8_t *record);
 bool comm_record_parse(struct comm_record *comm, const uint8_t *record);
-bool mmap_record_parse(struct mapping *mapping, int32_t *pid, const uint8_t *record);
+bool mmap_record_parse(struct pav_mapping *mapping, int32_t *pid, const uint8_t *record);
 
 /* How many records a LOST or LOST_SAMPLES stands for. */
 uint64_t lost_record_count(const uint8_t *record);

@@ -13,7 +13,7 @@ static bool place(struct word *word, uint32_t start, uint32_t width, uint32_t ki
 static bool locate_task_field(struct word *word, const struct layout *layout, enum task_field field)
 {
     uint16_t part = field == TASK_CPU ? layout->cpu : layout->pid;
-    return part && field != TASK_COMM &&
+    return part && field != TASK_COMM && field != TASK_CGROUP &&
            place(word, part + (field == TASK_TID ? sizeof(int32_t) : 0), sizeof(int32_t), PAV_INT);
 }
 
@@ -29,7 +29,7 @@ bool word_locate(struct word *word, const struct channel *channel, uint32_t fiel
         return part && place(word, part, sizeof(uint64_t), PAV_UINT);
     }
     const struct tracepoint_field *own = &tracepoint->fields[field];
-    return layout->raw && !own->labels &&
+    return layout->raw && tracepoint_field_is_plain(own) &&
            place(word, layout->raw + sizeof(uint32_t) + own->offset, own->width,
                  own->declared.kind);
 }

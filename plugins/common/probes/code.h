@@ -23,3 +23,8 @@ struct site {
 /* A new array of struct site, for the function and its cold part. NULL if some of its code cannot
  * be decoded: a probe in the middle of an instruction would corrupt the program. */
 GArray *code_scan(struct binary *binary, const struct function *function);
+/* The instruction that a direct call returns to; 0 if there is none that takes a probe. */
+uint64_t code_after_call(struct binary *binary, const struct site *call);
+/* For each struct function, a new array of the addresses at which its direct callers carry on. It
+ * is empty if there would be more than `limit` in all. */
+GPtrArray *code_return_sites(struct binary *binary, const GPtrArray *callees, guint limit);

@@ -2,21 +2,11 @@
 
 #include "common/probes/decode.h"
 
-const char *decode_x86_64_stub(struct binary *binary, uint64_t address)
+uint64_t decode_x86_64_call(const uint8_t *code, uint64_t address)
 {
-    /* `jmp *slot(%rip)`, perhaps after `endbr64` and a `bnd` prefix. */
-    enum { LONGEST_STUB = 11, JUMP_SIZE = 6 };
-    const uint8_t *start = binary_bytes(binary, address, LONGEST_STUB);
-    if (!start)
-        return NULL;
-    const uint8_t *code = start + (memcmp(start, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0);
-    code += *code == 0xf2;
-    if (memcmp(code, "\xff\x25", 2) != 0)
-        return NULL;
     int32_t distance;
-    memcpy(&distance, code + 2, sizeof distance);
-    uint64_t next = address + (uint64_t)(code - start) + JUMP_SIZE;
-    return binary_import_at(binary, next + (uint64_t)GINT32_FROM_LE(distance));
+    memcpy(&distance, code + 1, sizeof distance);
+    return *code == 0xe8 ? address + X86_64_CALL_SIZE + (uint64_t)GINT32_FROM_LE(distance) : 0;
 }
 
 #if HAVE_CAPSTONE

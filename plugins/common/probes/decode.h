@@ -8,5 +8,8 @@
 bool decode_x86_64(struct binary *binary, uint64_t address, uint64_t size, GArray *sites);
 bool decode_aarch64(struct binary *binary, uint64_t address, uint64_t size, GArray *sites);
 
-/* The symbol that a stub in the procedure linkage table jumps to, or NULL. */
-const char *decode_x86_64_stub(struct binary *binary, uint64_t address);
+/* The target, if the bytes at `address` look like a direct call; or 0. */
+uint64_t decode_x86_64_call(const uint8_t *code, uint64_t address);
+uint64_t decode_aarch64_call(const uint8_t *code, uint64_t address);
+
+enum { X86_64_CALL_SIZE = 5, AARCH64_CALL_SIZE = 4 };

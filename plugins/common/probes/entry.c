@@ -1,5 +1,9 @@
 /* func:NAME: a probe on the first instruction, which fetches the arguments. */
 #include "common/probes/function.h"
+#include "common/probes/go.h"
+#include "common/probes/hits.h"
+#include "common/probes/members.h"
+#include "common/probes/pieces.h"
 
 #define MAX_ARGUMENTS 32 /* One bit for each says whether a function lacks it. */
 #define MAX_NAME_LENGTH 32
@@ -35,7 +39,8 @@ static bool is_usable_name(const char *name)
 {
     return name && strlen(name) <= MAX_NAME_LENGTH && !g_str_has_prefix(name, "__probe_") &&
            !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")] &&
-           !g_strv_contains((const char *[]){"function", "sp", "ret", "duration", NULL}, name);
+           !g_strv_contains(
+               (const char *[]){"function", "goroutine", "sp", "ret", "duration", NULL}, name);
 }
 
 static void note_argument(GArray *arguments, const char *name, int position,
@@ -119,23 +124,20 @@ static const struct parameter *parameter_for(const struct argument *argument,
 /* NULL if the function has no such value. */
 static char *fetch_of(const struct argument *argument, const struct signature *signature)
 {
-    const struct arch *arch = arch_native();
     const struct parameter *parameter = parameter_for(argument, signature);
     if (!parameter || (parameter->is_constant && argument->type.is_string))
         return NULL;
     if (parameter->is_constant)
         return g_strdup_printf("\\%" G_GUINT64_FORMAT, (guint64)parameter->constant);
-    g_autofree char *value =
-        parameter->on_stack
-            ? g_strdup_printf("+%u(%%%s)", parameter->place, arch->registers[arch->sp].name)
-            : g_strconcat("%", arch->registers[parameter->place].name, NULL);
+    g_autofree char *value = fetch_of_parameter(parameter);
     return argument->type.is_string ? g_strdup_printf("+0(%s)", value) : g_steal_pointer(&value);
 }
 
 static void add_place(struct probe *probe, const struct match *match, guint number,
-                      const GArray *arguments, const struct signature *signature)
+                      const GArray *arguments, const struct signature *signature,
+                      const struct members *members)
 {
-    struct place *place = function_add_place(probe, match->part, match->function->address, false);
+    struct place *place = function_add_place(probe, match->part, go_entry_address(probe, match));
     place_fetch_number(place, number);
     uint32_t absent = 0;
     for (guint i = 0; i < arguments->len; i++) {
@@ -147,11 +149,46 @@ static void add_place(struct probe *probe, const struct match *match, guint numb
         }
         g_ptr_array_add(place->fetches, fetch);
     }
-    place_fetch_register(place, arch_native()->sp);
+    frame_fetch_fields(probe, match, place);
+    members_fetch_fields(members, number, place);
     place_fetch_number(place, absent);
+    frame_fetch_private(probe, match, place);
+    members_fetch_pointers(members, number, place);
 }
 
-struct probe *entry_probe_new(const char *name, const GArray *matches)
+/* A call may begin in a function or in its piece, and counts once if it passes both. */
+static void join_pieces(struct probe *probe, const GArray *matches)
+{
+    g_autoptr(GPtrArray) pieces = pieces_among(matches);
+    for (guint i = 0; i < matches->len; i++) {
+        const struct match *match = &g_array_index(matches, struct match, i);
+        if (!pieces_involve(pieces, match))
+            continue;
+        struct place *place = probe_place(probe, i);
+        place->function = pieces_identify(pieces, match);
+        place->role = match_is_piece(match) ? PLACE_CONTINUES : PLACE_OPENS;
+        if (match_is_piece(match))
+            pieces_ignore_own_calls(place, match, matches);
+    }
+    hits_prepare(probe);
+}
+
+static void warn_of_floats(struct probe *probe, const struct match *match,
+                           const char *const *mentions)
+{
+    struct signature declared;
+    binary_signature(match->part->binary, match->function, &declared);
+    for (unsigned i = 0; i < declared.n_parameters; i++) {
+        const struct parameter *parameter = &declared.parameters[i];
+        if (parameter->is_float && parameter->name && g_strv_contains(mentions, parameter->name))
+            probe_warn(
+                probe,
+                "%s cannot give %s: the kernel does not show floating-point registers to a probe",
+                match->name, parameter->name);
+    }
+}
+
+struct probe *entry_probe_new(const char *name, const GArray *matches, const char *const *mentions)
 {
     g_autofree struct signature *signatures = g_new(struct signature, matches->len);
     for (guint i = 0; i < matches->len; i++)
@@ -162,13 +199,22 @@ struct probe *entry_probe_new(const char *name, const GArray *matches)
     probe->at_entry = true;
     function_add_name_field(probe, matches);
     add_fields(probe, arguments, matches->len);
-    probe_add_field(probe, "sp", "x64");
+    frame_add_fields(probe, matches);
+    struct members *members = members_new(matches, signatures);
+    members_add_fields(members, probe, mentions);
     uint32_t absent_offset = probe_add_private(probe, "u32");
+    frame_add_private(probe);
+    members_add_pointers(members, probe);
     for (guint i = 0; i < arguments->len && matches->len > 1; i++) {
         probe->tracepoint->fields[1 + i].absent_offset = absent_offset;
         probe->tracepoint->fields[1 + i].absent_mask = UINT32_C(1) << i;
     }
     for (guint i = 0; i < matches->len; i++)
-        add_place(probe, &g_array_index(matches, struct match, i), i, arguments, &signatures[i]);
+        add_place(probe, &g_array_index(matches, struct match, i), i, arguments, &signatures[i],
+                  members);
+    members_free(members);
+    if (matches->len == 1)
+        warn_of_floats(probe, &g_array_index(matches, struct match, 0), mentions);
+    join_pieces(probe, matches);
     return probe;
 }

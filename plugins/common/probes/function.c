@@ -4,11 +4,9 @@
 
 void function_add_name_field(struct probe *probe, const GArray *matches)
 {
-    struct tracepoint_field *field = probe_add_field(probe, "function", "u32");
-    field->declared.flags |= PAV_FIELD_LABEL;
-    field->labels = g_ptr_array_new_full(matches->len, g_free);
+    GPtrArray *labels = probe_add_label_field(probe, "function");
     for (guint i = 0; i < matches->len; i++)
-        g_ptr_array_add(field->labels, g_strdup(g_array_index(matches, struct match, i).name));
+        g_ptr_array_add(labels, g_strdup(g_array_index(matches, struct match, i).name));
 }
 
 struct tracepoint_field *function_add_value_field(struct probe *probe, const char *name,
@@ -19,6 +17,8 @@ struct tracepoint_field *function_add_value_field(struct probe *probe, const cha
     struct tracepoint_field *field = probe_add_field(probe, name, spelling);
     if (field && type->is_pointer)
         field->declared.flags |= PAV_FIELD_HEX;
+    if (field && type->is_float)
+        field->declared.kind = PAV_FLOAT;
     if (field && type->is_size)
         field->declared.unit = "B";
     return field;
@@ -37,12 +37,19 @@ void function_widen_type(struct parameter *type, const struct parameter *other)
     type->is_size &= other->is_size;
 }
 
-struct place *function_add_place(struct probe *probe, const struct part *part, uint64_t address,
-                                 bool on_return)
+struct place *function_add_place(struct probe *probe, struct part *part, uint64_t address)
 {
     uint64_t offset = address;
     binary_offset_of(part->binary, address, &offset);
-    return probe_add_place(probe, binary_path(part->binary), offset, on_return);
+    struct place *place = probe_add_place(probe, part->file, offset);
+    /* The kernel wants all probes at one place to name the same semaphore. */
+    const GArray *sites = part_usdt_sites(part);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct usdt_site *site = &g_array_index(sites, struct usdt_site, i);
+        if (site->address == address && site->semaphore)
+            binary_offset_of(part->binary, site->semaphore, &place->semaphore);
+    }
+    return place;
 }
 
 void place_fetch_number(struct place *place, uint64_t number)
@@ -53,4 +60,12 @@ void place_fetch_number(struct place *place, uint64_t number)
 void place_fetch_register(struct place *place, unsigned number)
 {
     g_ptr_array_add(place->fetches, g_strconcat("%", arch_native()->registers[number].name, NULL));
+}
+
+char *fetch_of_parameter(const struct parameter *parameter)
+{
+    const struct arch *arch = arch_native();
+    return parameter->on_stack
+               ? g_strdup_printf("+%u(%%%s)", parameter->place, arch->registers[arch->sp].name)
+               : g_strconcat("%", arch->registers[parameter->place].name, NULL);
 }

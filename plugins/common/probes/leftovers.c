@@ -3,11 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/tracepoints/tracefs.h"
 
 #define PREFIX "pavcore_"
+
+/* It ends the name of an owner, whose pid means nothing in another pid namespace. */
+static char *namespace_mark(void)
+{
+    struct stat status = {0};
+    stat("/proc/self/ns/pid", &status);
+    return g_strdup_printf("n%08x", (unsigned)status.st_ino);
+}
 
 /* The start time tells a process from a later one with its pid. NULL if it has ended. */
 static char *owner_of(long pid)
@@ -25,13 +35,36 @@ static char *owner_of(long pid)
 
 char *leftovers_owner(void)
 {
-    char *owner = owner_of(getpid());
-    return owner ? owner : g_strdup_printf(PREFIX "%d_0", getpid());
+    g_autofree char *owner = owner_of(getpid()), *mark = namespace_mark();
+    return owner ? g_strconcat(owner, mark, NULL)
+                 : g_strdup_printf(PREFIX "%d_0%s", getpid(), mark);
+}
+
+bool leftovers_owner_runs(int pid)
+{
+    g_autofree char *owner = owner_of(pid);
+    return owner;
+}
+
+/* The kernel protects only what is in use, and a run that is starting has yet to open its probes.
+ */
+static bool is_young_stranger(const char *name)
+{
+    enum { YOUTH = 600 }; /* seconds */
+    const char *start = strchr(name + strlen(PREFIX), '_');
+    char *rest = NULL;
+    int64_t ticks = start ? g_ascii_strtoll(start + 1, &rest, 10) : 0;
+    g_autofree char *mark = namespace_mark();
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return rest && *rest == 'n' && !g_str_has_prefix(rest, mark) &&
+           now.tv_sec - ticks / sysconf(_SC_CLK_TCK) < YOUTH;
 }
 
 static bool is_abandoned(const char *name)
 {
-    if (!g_str_has_prefix(name, PREFIX) || !g_ascii_isdigit(name[strlen(PREFIX)]))
+    if (!g_str_has_prefix(name, PREFIX) || !g_ascii_isdigit(name[strlen(PREFIX)]) ||
+        is_young_stranger(name))
         return false;
     g_autofree char *owner = owner_of((long)g_ascii_strtoll(name + strlen(PREFIX), NULL, 10));
     return !owner || !g_str_has_prefix(name, owner);
@@ -81,7 +114,6 @@ static void sweep_probes(const char *tracefs)
     }
 }
 
-/* The kernel refuses to remove what is in use, which protects runs in other pid namespaces. */
 void leftovers_sweep(void)
 {
     const char *tracefs = tracefs_root(NULL);

@@ -7,6 +7,8 @@
 
 /* A new string, "pavcore_PID_START", with which such a name has to begin. */
 char *leftovers_owner(void);
+/* Whether what the process owns is still its own. */
+bool leftovers_owner_runs(int pid);
 /* Removes the instances and probes of runs that have ended, if tracefs is at hand. */
 void leftovers_sweep(void);
 

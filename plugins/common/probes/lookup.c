@@ -1,11 +1,14 @@
 #include "common/probes/lookup.h"
 
+#include <inttypes.h>
 #include <pavcore/helpers.h>
+
+#include "common/probes/go.h"
 
 #define lookup_error(error, ...) g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, __VA_ARGS__)
 
 enum closeness {
-    AS_WRITTEN, /* The whole name, the symbol, or a glob. */
+    AS_WRITTEN, /* The whole name, or the symbol. */
     UNQUALIFIED /* `parse` for `app::Parser::parse<char>`. */
 };
 
@@ -16,81 +19,53 @@ static const char *name_of(struct part *part, size_t index)
         const struct function *functions = binary_functions(part->binary, &count);
         part->function_names = g_ptr_array_new_full((guint)count, g_free);
         for (size_t i = 0; i < count; i++)
-            g_ptr_array_add(part->function_names, symbol_name(functions[i].symbol, false));
+            g_ptr_array_add(part->function_names, function_name(&functions[i], false));
     }
     return part->function_names->pdata[index];
 }
 
-static bool is_glob(const char *pattern)
+struct search {
+    const char *pattern;
+    bool is_glob;
+    enum closeness closeness;
+    bool exported_only;
+    GArray *matches;
+};
+
+static bool fits(const struct search *search, const char *name)
 {
-    return strpbrk(pattern, "*?[") && !strstr(pattern, "operator") && !strchr(pattern, '(');
+    return search->is_glob ? pav_name_matches(search->pattern, name)
+                           : g_str_equal(search->pattern, name);
 }
 
-static char *without_template_arguments(const char *name)
-{
-    GString *plain = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        if (*at == '<' && at > name && at[-1] != ':')
-            depth++;
-        else if (*at == '>' && depth)
-            depth--;
-        else if (!depth)
-            g_string_append_c(plain, *at);
-    }
-    return g_string_free(plain, FALSE);
-}
-
-static bool ends_with_name(const char *name, const char *pattern)
+static bool ends_with_name(const struct search *search, const char *name)
 {
     for (const char *at = name; at; at = strstr(at, "::")) {
         at += strspn(at, ":");
-        if (is_glob(pattern) ? pav_name_matches(pattern, at) : g_str_equal(pattern, at))
+        if (fits(search, at))
             return true;
     }
     return false;
 }
 
-static bool is_meant(const struct function *function, const char *name, const char *pattern,
-                     enum closeness closeness)
+static bool is_named(const struct search *search, const char *name)
 {
-    g_autofree char *signature = NULL;
-    if (g_str_has_suffix(pattern, ")") || g_str_has_suffix(pattern, " const"))
-        name = signature = symbol_name(function->symbol, true);
-    if (closeness == AS_WRITTEN)
-        return g_str_equal(pattern, name) || g_str_equal(pattern, function->symbol) ||
-               (is_glob(pattern) && pav_name_matches(pattern, name));
-    g_autofree char *plain = strchr(name, '<') ? without_template_arguments(name) : NULL;
-    return ends_with_name(name, pattern) || (plain && ends_with_name(plain, pattern));
+    if (search->closeness == AS_WRITTEN)
+        return fits(search, name);
+    g_autofree char *plain = strpbrk(name, "<[") ? name_without_type_arguments(name) : NULL;
+    return ends_with_name(search, name) || (plain && ends_with_name(search, plain));
 }
 
-/* The compiler split this off a function that calls it, so probing both would count twice. */
-static bool is_split_off(const struct function *function)
+static bool is_meant(const struct search *search, const struct function *function, const char *name)
 {
-    return strstr(function->symbol, ".part.");
+    if (is_named(search, name))
+        return true;
+    if (search->is_glob)
+        return false;
+    g_autofree char *signature =
+        strchr(search->pattern, '(') ? function_name(function, true) : NULL;
+    return signature ? is_named(search, signature) : g_str_equal(search->pattern, function->symbol);
 }
-
-static void drop_split_off(GArray *matches)
-{
-    g_autoptr(GHashTable) whole = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < matches->len; i++) {
-        const struct match *match = &g_array_index(matches, struct match, i);
-        if (!is_split_off(match->function))
-            g_hash_table_add(whole, (gpointer)match->name);
-    }
-    for (guint i = matches->len; i-- > 0;) {
-        const struct match *match = &g_array_index(matches, struct match, i);
-        if (is_split_off(match->function) && g_hash_table_contains(whole, match->name))
-            g_array_remove_index(matches, i);
-    }
-}
-
-struct search {
-    const char *pattern;
-    enum closeness closeness;
-    bool exported_only;
-    GArray *matches;
-};
 
 static void search_part(struct search *search, struct part *part)
 {
@@ -101,8 +76,8 @@ static void search_part(struct search *search, struct part *part)
         const struct function *function = &functions[i];
         if (function->cold || function->address == taken ||
             (search->exported_only && !function->exported) ||
-            (function->indirect && is_glob(search->pattern)) ||
-            !is_meant(function, name_of(part, i), search->pattern, search->closeness))
+            (function->indirect && search->is_glob) ||
+            !is_meant(search, function, name_of(part, i)))
             continue;
         struct match match = {part, function, name_of(part, i)};
         g_array_append_val(search->matches, match);
@@ -112,7 +87,8 @@ static void search_part(struct search *search, struct part *part)
 
 static void search_parts(struct search *search, const GPtrArray *parts)
 {
-    for (; search->closeness <= UNQUALIFIED && !search->matches->len; search->closeness++)
+    for (search->closeness = AS_WRITTEN; search->closeness <= UNQUALIFIED && !search->matches->len;
+         search->closeness++)
         for (guint i = 0; i < parts->len; i++)
             search_part(search, parts->pdata[i]);
 }
@@ -135,9 +111,37 @@ static void search_program(struct search *search, const struct program *program)
             continue;
         }
         for (guint i = 1; i < program->n_linked; i++)
-            if (!search->matches->len || is_glob(search->pattern))
+            if (!search->matches->len || search->is_glob)
                 search_part(search, program->parts->pdata[i]);
     }
+}
+
+static void search_in(struct search *search, const struct program *program, const GPtrArray *parts)
+{
+    if (parts)
+        search_parts(search, parts);
+    else
+        search_program(search, program);
+}
+
+/* `twice<char*>` is a name if some function has it, and only otherwise a glob. */
+static void find_matches(GArray *matches, const char *pattern, const struct program *program,
+                         const GPtrArray *parts)
+{
+    g_autofree char *name = g_strdup(pattern);
+    name_strip_abi_tags(name);
+    g_autofree char *glob = name_as_glob(name);
+    /* No name is like `parse_*`, which spares reading the symbols of every library. */
+    if (!glob || strpbrk(name, "<([. "))
+        search_in(&(struct search){.pattern = name, .matches = matches}, program, parts);
+    /* Go's own table, which names the frames of stacks, leaves out type arguments. */
+    if (!matches->len && strstr(name, "[...]")) {
+        g_autofree char *plain = name_without_type_arguments(name);
+        search_in(&(struct search){.pattern = plain, .matches = matches}, program, parts);
+    }
+    if (glob && !matches->len)
+        search_in(&(struct search){.pattern = glob, .is_glob = true, .matches = matches}, program,
+                  parts);
 }
 
 static const char *suggest(struct part *const *parts, guint n_parts, const char *pattern)
@@ -169,7 +173,8 @@ static void explain_absence(struct part *const *parts, guint n_parts, const char
     if (binary_is_stripped(parts[0]->binary))
         g_string_append_printf(text,
                                "%s %s is stripped: use a build with symbols, or install its debug "
-                               "file (on Debian, its -dbgsym package). If it only starts the "
+                               "file (on Debian, its -dbgsym package), or give an address, as in "
+                               "func:0x1a40. If it only starts the "
                                "program that has the function, write func:PATH:NAME",
                                guess ? "" : ".", parts[0]->name);
     else if (!guess)
@@ -198,52 +203,78 @@ static bool refuse_indirect(const GArray *matches, GError **error)
 
 const char *lookup_name_of(const char *spec)
 {
-    const char *colon = strchr(spec, ':');
-    return colon && colon[1] != ':' ? colon + 1 : spec;
+    int depth = 0;
+    const char *at = spec;
+    for (; *at && (*at != ':' || depth > 0); at++)
+        depth += (*at == '[') - (*at == ']');
+    /* These colons are part of a name: `Cart::add`, `label[abi:cxx11]`, Go's `type:.eq.T`. */
+    return *at && at[1] != ':' && at[1] != '.' ? at + 1 : spec;
 }
 
-static GPtrArray *select_parts(struct program *program, const char *module, GError **error)
+/* Go has names such as `go:(*T).f`, where `go` is no module. */
+static bool is_symbol_of_executable(const struct program *program, const char *spec)
 {
-    g_autoptr(GPtrArray) parts = program_select(program, module);
-    if (parts->len)
-        return g_steal_pointer(&parts);
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (guint i = 0; i < program->n_linked; i++)
-        g_string_append_printf(known, "%s%s", i ? ", " : ", or one of ",
-                               ((struct part *)program->parts->pdata[i])->name);
-    lookup_error(error, "found no program or library `%s`; give the path of an ELF binary%s",
-                 module, known->str);
-    return NULL;
+    if (!program->n_linked)
+        return false;
+    size_t count;
+    const struct part *executable = program->parts->pdata[0];
+    const struct function *functions = binary_functions(executable->binary, &count);
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(functions[i].symbol, spec))
+            return true;
+    return false;
+}
+
+bool lookup_is_address(const char *spec)
+{
+    return g_regex_match_simple("^0[xX][[:xdigit:]]{1,16}$", lookup_name_of(spec), G_REGEX_RAW, 0);
+}
+
+/* A breakpoint in the middle of an instruction would corrupt the program, so no address is taken on
+ * trust. */
+static bool find_address(GArray *matches, struct part *part, const char *text, GError **error)
+{
+    uint64_t address = g_ascii_strtoull(text, NULL, 16);
+    size_t count;
+    const struct function *all = binary_functions(part->binary, &count);
+    const struct function *function = binary_function_at(part->binary, address);
+    if (function && function->address == address && !function->cold) {
+        struct match match = {part, function, name_of(part, (size_t)(function - all))};
+        g_array_append_val(matches, match);
+        return true;
+    }
+    if (function && !function->cold)
+        lookup_error(
+            error, "%s is within the function of %s that starts at %#" PRIx64 "; give that address",
+            text, part->name, function->address);
+    else
+        lookup_error(
+            error,
+            "neither the symbols nor the unwind tables of %s have a function that starts at %s; "
+            "give its address in the file, as nm, objdump and pavcore's stacks print it",
+            part->name, text);
+    return false;
 }
 
 GArray *lookup_functions(struct program *program, const char *spec, GError **error)
 {
-    const char *pattern = lookup_name_of(spec);
-    g_autoptr(GPtrArray) parts = NULL;
-    if (pattern != spec) {
-        g_autofree char *module = g_strndup(spec, (size_t)(pattern - 1 - spec));
-        parts = select_parts(program, module, error);
-        if (!parts)
-            return NULL;
-    } else if (!program->n_linked) {
-        lookup_error(error, "%s; say which file has the function: func:/PATH/TO/BINARY:NAME",
-                     program->error ? program->error->message
-                                    : "there is no one program to search");
+    const char *pattern = is_symbol_of_executable(program, spec) ? spec : lookup_name_of(spec);
+    g_autofree char *module =
+        pattern == spec ? NULL : g_strndup(spec, (size_t)(pattern - 1 - spec));
+    g_autoptr(GPtrArray) parts = program_parts(program, module, "func:/PATH/TO/BINARY:NAME", error);
+    if (!parts)
         return NULL;
-    }
 
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct match));
-    struct search search = {.pattern = pattern, .matches = matches};
-    if (parts)
-        search_parts(&search, parts);
-    else
-        search_program(&search, program);
+    if (lookup_is_address(spec))
+        return find_address(matches, parts->pdata[0], pattern, error) ? g_steal_pointer(&matches)
+                                                                      : NULL;
+    find_matches(matches, pattern, program, module ? parts : NULL);
     if (!matches->len) {
-        explain_absence((struct part **)(parts ? parts : program->parts)->pdata,
-                        parts ? parts->len : program->n_linked, search.pattern, error);
+        explain_absence((struct part **)parts->pdata, parts->len, pattern, error);
         return NULL;
     }
-    drop_split_off(matches);
+    go_drop_wrappers(matches);
     return refuse_indirect(matches, error) ? NULL : g_steal_pointer(&matches);
 }
 

@@ -14,5 +14,7 @@ struct match {
 GArray *lookup_functions(struct program *program, const char *spec, GError **error);
 /* The NAME within a `spec`. */
 const char *lookup_name_of(const char *spec);
+/* Whether that NAME is an address, such as 0x1a40. */
+bool lookup_is_address(const char *spec);
 /* The function to which the loader binds a symbol. False if there is none, or it is an IFUNC. */
 bool lookup_export(struct program *program, const char *symbol, struct match *match);

@@ -1,217 +1,214 @@
-/* The probes of one source, from a name in a rule to their removal. */
-#include "common/probes/probe.h"
+/* The probes of one source, as far as planning goes. upkeep.c runs them. */
+#include "common/probes/instruction.h"
+#include "common/probes/probes-private.h"
 #include "common/tracepoints/tracefs.h"
 
-#if HAVE_LIBDW
-#include "common/probes/function.h"
-#endif
+#define MAX_REMEMBERED_WARNINGS 1024
 
-#define ENTRY_PREFIX "func:"
-#define RETURN_PREFIX "return:"
-#define RAW_PREFIX "probes:"
-
-struct probes {
-    struct pav_instance *self;
-    bool everywhere;
-    GHashTable *by_name;
-    struct program *program; /* Read for the first function, and dropped when the run starts. */
-    const char *tracefs;
-};
-
-struct probes *probes_new(struct pav_instance *self, bool everywhere)
+struct probes *probes_new(struct pav_instance *self)
 {
-    struct probes *probes = g_new0(struct probes, 1);
-    probes->self = self;
-    probes->everywhere = everywhere || self->run->target == PAV_TARGET_MACHINE;
-    probes->by_name =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)probe_free);
+    struct probes *probes = g_new(struct probes, 1);
+    *probes = (struct probes){
+        .self = self,
+        .requests = g_ptr_array_new_with_free_func((GDestroyNotify)request_free),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .all = g_ptr_array_new_with_free_func((GDestroyNotify)probe_free),
+        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .releases = releases_new(),
+        .processes = processes_new(),
+        .displaced = g_ptr_array_new_with_free_func((GDestroyNotify)displaced_free),
+        .written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
     return probes;
-}
-
-bool probes_own(const char *name)
-{
-    return g_str_has_prefix(name, ENTRY_PREFIX) || g_str_has_prefix(name, RETURN_PREFIX) ||
-           g_str_has_prefix(name, RAW_PREFIX);
-}
-
-/* Takes over the probe. */
-static int32_t declare(struct probes *probes, struct probe *probe, GPtrArray *declared)
-{
-    struct pav_instance *self = probes->self;
-    const char *name = probe->tracepoint->name;
-    g_hash_table_insert(probes->by_name, (gpointer)name, probe);
-    if (probe->places->len > PROBE_MAX_PLACES)
-        return pav_fail(self, "%s needs %u probes, and the limit is %d; use a narrower name", name,
-                        probe->places->len, PROBE_MAX_PLACES);
-    probe->event = tracepoint_declare(probe->tracepoint, self, NULL);
-    if (!probe->event)
-        return PAV_ERROR;
-    g_ptr_array_add(declared, probe);
-    return PAV_OK;
-}
-
-static int32_t find_raw(struct probes *probes, const char *name, const char *const *request,
-                        GPtrArray *declared)
-{
-    if (!request || !*request)
-        return pav_decline(probes->self,
-                           "a detector defines such an event for itself; try func:NAME");
-    const char *bad_line = NULL;
-    struct probe *probe = probe_parse(name, request, &bad_line);
-    if (!probe)
-        return pav_fail(probes->self,
-                        "cannot read the probe `%s`: write `p PATH:OFFSET NAME=FETCH:TYPE...`, "
-                        "with the same letter, names and types in each line",
-                        bad_line);
-    return declare(probes, probe, declared);
-}
-
-#if HAVE_LIBDW
-
-static void forget_program(struct probes *probes)
-{
-    g_clear_pointer(&probes->program, program_free);
-}
-
-/* A rule with a glob also gets the events of other rules whose names the glob matches. Its own
- * event leaves those functions out, so that it sees each call once. */
-static void avoid_overlaps(struct probes *probes, struct probe *probe)
-{
-    g_autoptr(GList) all = g_hash_table_get_values(probes->by_name);
-    for (const GList *link = all; link; link = link->next) {
-        struct probe *other = link->data;
-        if (pav_name_matches(probe->tracepoint->name, other->tracepoint->name))
-            probe_yield_to(probe, other);
-        if (pav_name_matches(other->tracepoint->name, probe->tracepoint->name))
-            probe_yield_to(other, probe);
-    }
-}
-
-static int32_t declare_functions(struct probes *probes, const char *name, const GArray *matches,
-                                 GPtrArray *declared)
-{
-    struct pav_instance *self = probes->self;
-    if (matches->len > PROBE_MAX_PLACES)
-        return pav_fail(self, "%s means %u functions, and the limit is %d; use a narrower name",
-                        name, matches->len, PROBE_MAX_PLACES);
-    g_autoptr(GError) error = NULL;
-    g_autofree char *warning = NULL;
-    struct probe *probe;
-    if (g_str_has_prefix(name, ENTRY_PREFIX))
-        probe = entry_probe_new(name, matches);
-    else if (!(probe = return_probe_new(name, matches, probes->program, &warning, &error)))
-        return pav_fail(self, "%s", error->message);
-    if (self->run->flags & PAV_RUN_LISTING)
-        return declare(probes, probe, declared);
-    avoid_overlaps(probes, probe);
-    if (warning)
-        pav_log(self, PAV_LOG_WARNING, "%s", warning);
-    pav_log(self, PAV_LOG_PLAN, "%s: %u %s in %s", name, probe->places->len,
-            probe->places->len == 1 ? "probe" : "probes",
-            binary_path(g_array_index(matches, struct match, 0).part->binary));
-    return declare(probes, probe, declared);
-}
-
-/* A rule's glob is one event, but a listing shows each function with its own arguments. */
-static int32_t list_functions(struct probes *probes, const char *pattern, const GArray *matches,
-                              GPtrArray *declared)
-{
-    const char *spec = strchr(pattern, ':') + 1;
-    int prefix_length = (int)(lookup_name_of(spec) - pattern);
-    g_autoptr(GArray) one = g_array_new(FALSE, FALSE, sizeof(struct match));
-    g_array_set_size(one, 1);
-    for (guint i = 0; i < matches->len; i++) {
-        const struct match *match = &g_array_index(matches, struct match, i);
-        g_autofree char *name = g_strdup_printf("%.*s%s", prefix_length, pattern, match->name);
-        g_array_index(one, struct match, 0) = *match;
-        if (!g_hash_table_contains(probes->by_name, name))
-            declare_functions(probes, name, one, declared);
-    }
-    return PAV_OK;
-}
-
-static int32_t find_functions(struct probes *probes, const char *name, GPtrArray *declared)
-{
-    if (!probes->program)
-        probes->program = program_new(probes->self->run, probes->everywhere);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) matches = lookup_functions(probes->program, strchr(name, ':') + 1, &error);
-    if (!matches)
-        return pav_decline(probes->self, "%s", error->message);
-    if (probes->self->run->flags & PAV_RUN_LISTING && strpbrk(name, "*?["))
-        return list_functions(probes, name, matches, declared);
-    return declare_functions(probes, name, matches, declared);
-}
-
-#else
-
-static void forget_program(struct probes *probes)
-{
-}
-
-static int32_t find_functions(struct probes *probes, const char *name, GPtrArray *declared)
-{
-    return pav_decline(probes->self, "finding a function needs a pavcore built with libdw");
-}
-
-#endif
-
-int32_t probes_find(struct probes *probes, const char *name, const char *const *request,
-                    GPtrArray *declared)
-{
-    if (g_hash_table_contains(probes->by_name, name))
-        return PAV_OK;
-    g_autoptr(GError) error = NULL;
-    probes->tracefs = tracefs_root(&error);
-    if (!probes->tracefs && !(probes->self->run->flags & PAV_RUN_LISTING))
-        return tracefs_refuse(probes->self, name, error);
-    if (g_str_has_prefix(name, RAW_PREFIX))
-        return find_raw(probes, name, request, declared);
-    return find_functions(probes, name, declared);
-}
-
-/* Text is copied out of the program only if a rule names it. */
-static void skip_unwanted_text(struct probe *probe)
-{
-    for (uint32_t i = 0; i < probe->tracepoint->n_fields; i++) {
-        bool needed = !(probe->tracepoint->fields[i].declared.flags & PAV_FIELD_PRIVATE);
-        for (uint64_t j = 0; j < probe->event->n_wanted; j++)
-            needed |= probe->event->wanted[j] == i;
-        for (guint j = 0; j < probe->places->len && !needed; j++) {
-            GPtrArray *fetches = g_array_index(probe->places, struct place, j).fetches;
-            g_free(fetches->pdata[i]);
-            fetches->pdata[i] = g_strdup(FETCH_NO_TEXT);
-        }
-    }
-}
-
-int32_t probes_install(struct probes *probes)
-{
-    forget_program(probes);
-    g_autoptr(GList) all = g_hash_table_get_values(probes->by_name);
-    for (const GList *link = all; link; link = link->next) {
-        struct probe *probe = link->data;
-        if (!probe->event || !probe->event->rows)
-            continue;
-        skip_unwanted_text(probe);
-        g_autoptr(GError) error = NULL;
-        if (!probe_define(probe, probes->tracefs, &error))
-            return pav_fail(probes->self, "%s: %s", probe->tracepoint->name, error->message);
-    }
-    return PAV_OK;
 }
 
 void probes_free(struct probes *probes)
 {
     if (!probes)
         return;
-    GHashTableIter each;
-    gpointer probe;
-    for (g_hash_table_iter_init(&each, probes->by_name);
-         g_hash_table_iter_next(&each, NULL, &probe);)
-        if (((struct probe *)probe)->kernel_name)
-            probe_undefine(probe, probes->tracefs);
+    installation_free(probes->installation);
+    releases_free(probes->releases);
+    g_clear_pointer(&probes->resolver, resolver_free);
+    processes_free(probes->processes);
+    g_ptr_array_unref(probes->displaced);
+    g_hash_table_unref(probes->written);
+    g_hash_table_unref(probes->warnings);
     g_hash_table_unref(probes->by_name);
-    forget_program(probes);
+    g_ptr_array_unref(probes->all);
+    g_ptr_array_unref(probes->requests);
     g_free(probes);
+}
+
+void probes_warn(struct probes *probes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (g_hash_table_size(probes->warnings) == MAX_REMEMBERED_WARNINGS)
+        g_hash_table_remove_all(probes->warnings);
+    if (g_hash_table_add(probes->warnings, g_strdup(text)))
+        pav_log(probes->self, PAV_LOG_WARNING, "%s", text);
+}
+
+void probes_warn_of(struct probes *probes, const struct probe *probe)
+{
+    for (guint i = 0; i < probe->warnings->len; i++)
+        probes_warn(probes, "%s", (const char *)probe->warnings->pdata[i]);
+}
+
+bool probes_own(const char *name)
+{
+    return g_str_has_prefix(name, PROBE_ENTRY_PREFIX) ||
+           g_str_has_prefix(name, PROBE_RETURN_PREFIX) ||
+           g_str_has_prefix(name, PROBE_USDT_PREFIX) || g_str_has_prefix(name, PROBE_RAW_PREFIX);
+}
+
+static struct request *add_request(struct probes *probes, const char *name)
+{
+    struct request *request = request_new(name);
+    g_ptr_array_add(probes->requests, request);
+    g_hash_table_insert(probes->by_name, request->name, request);
+    return request;
+}
+
+/* Takes over the probe. */
+static int32_t declare(struct probes *probes, struct probe *probe)
+{
+    struct pav_instance *self = probes->self;
+    const char *name = probe->tracepoint->name;
+    bool is_function = !g_str_has_prefix(name, PROBE_RAW_PREFIX);
+    if (is_function && !(self->run->flags & PAV_RUN_LISTING)) {
+        probes_add_without_overlap(probes->all, probe);
+        probes_warn_of(probes, probe);
+        pav_log(self, PAV_LOG_PLAN, "%s: %u %s in %s", name, probe->places->len,
+                probe->places->len == 1 ? "probe" : "probes", probe_place(probe, 0)->file->path);
+    } else {
+        g_ptr_array_add(probes->all, probe);
+    }
+    g_autoptr(GError) error = NULL;
+    if (g_hash_table_contains(probes->by_name, name) ||
+        request_bind(add_request(probes, name), probe, self, &error))
+        return PAV_OK;
+    return pav_fail(self, "%s", error->message);
+}
+
+static int32_t find_raw(struct probes *probes, const char *name, const char *const *lines)
+{
+    if (!lines || !*lines)
+        return pav_decline(probes->self,
+                           "a detector defines such an event for itself; try func:NAME");
+    const char *bad_line = NULL;
+    struct probe *probe = probe_parse(name, lines, &bad_line);
+    if (!probe)
+        return pav_fail(probes->self,
+                        "cannot read the probe `%s`: write `p PATH:OFFSET NAME=FETCH:TYPE...`, "
+                        "with the same letter, names and types in each line",
+                        bad_line);
+    g_autoptr(GError) error = NULL;
+    if (!probe_leave_out_unsafe(probe, &error)) {
+        probe_free(probe);
+        return pav_fail(probes->self, "%s", error->message);
+    }
+    probes_warn_of(probes, probe);
+    return declare(probes, probe);
+}
+
+static bool awaits_target(const struct pav_run *run)
+{
+    return run->target == PAV_TARGET_PROCESS && !run->pid && !(run->flags & PAV_RUN_LISTING);
+}
+
+/* Takes over the probes. */
+static void list_functions(struct probes *probes, const GPtrArray *found)
+{
+    guint n_listed = 0;
+    while (n_listed < found->len && declare(probes, found->pdata[n_listed]) == PAV_OK)
+        n_listed++;
+    /* If none fits, another source has listed the same ones, and has said this. */
+    if (n_listed > 0 && n_listed < found->len)
+        probes_warn(probes, "%u functions are too many to list them all; use a narrower name",
+                    found->len);
+    for (guint i = n_listed + 1; i < found->len; i++)
+        probe_free(found->pdata[i]);
+}
+
+/* The first process of a service may be only a shell that starts it. */
+static GPtrArray *find_in_other_programs(struct pav_instance *self, const char *name)
+{
+    const int32_t *pids = self->run->processes;
+    g_autoptr(GHashTable) tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; pids && pids[i]; i++) {
+        g_autofree char *link = g_strdup_printf("/proc/%d/exe", pids[i]);
+        char *program = g_file_read_link(link, NULL);
+        if (!program || !g_hash_table_add(tried, program) || i == 0)
+            continue;
+        g_autoptr(Resolver) resolver = resolver_new(self, NULL, pids[i]);
+        g_autoptr(GError) ignored = NULL;
+        GPtrArray *found = resolver_find(resolver, name, &ignored);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static int32_t find_functions(struct probes *probes, const char *name)
+{
+    struct pav_instance *self = probes->self;
+    if (!probes->resolver)
+        probes->resolver = resolver_new(self, NULL, 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) found = resolver_find(probes->resolver, name, &error);
+    if (!found && error->code == G_FILE_ERROR_NOENT)
+        found = find_in_other_programs(self, name);
+    if (!found && error->code == G_FILE_ERROR_NOENT && awaits_target(self->run)) {
+        add_request(probes, name);
+        return PAV_LATER;
+    }
+    if (!found)
+        return (error->code == G_FILE_ERROR_INVAL ? pav_fail : pav_decline)(self, "%s",
+                                                                            error->message);
+    if (found->len == 1)
+        return declare(probes, found->pdata[0]);
+    list_functions(probes, found);
+    return PAV_OK;
+}
+
+int32_t probes_find(struct probes *probes, const char *name, const char *const *request)
+{
+    const struct request *known = g_hash_table_lookup(probes->by_name, name);
+    if (known)
+        return known->event ? PAV_OK : PAV_LATER;
+    g_autoptr(GError) error = NULL;
+    probes->tracefs = tracefs_root(&error);
+    if (!probes->tracefs && !(probes->self->run->flags & PAV_RUN_LISTING))
+        return tracefs_refuse(probes->self, name, error);
+    if (g_str_has_prefix(name, PROBE_RAW_PREFIX))
+        return find_raw(probes, name, request);
+    return find_functions(probes, name);
+}
+
+GPtrArray *probes_wanted(const struct probes *probes)
+{
+    GPtrArray *wanted = g_ptr_array_new();
+    for (guint i = 0; i < probes->requests->len; i++) {
+        const struct request *request = probes->requests->pdata[i];
+        if (request_is_wanted(request))
+            g_ptr_array_add(wanted, request->latest);
+    }
+    return wanted;
+}
+
+bool probes_await_target(const struct probes *probes)
+{
+    for (guint i = 0; i < probes->requests->len; i++)
+        if (!((const struct request *)probes->requests->pdata[i])->event)
+            return true;
+    return false;
+}
+
+bool probes_in_use(const struct probes *probes)
+{
+    g_autoptr(GPtrArray) wanted = probes_wanted(probes);
+    return wanted->len > 0 || probes_await_target(probes);
 }

@@ -1,54 +1,65 @@
 #include "common/probes/program.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <pavcore/helpers.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "common/symbols/symbols.h"
+#include "common/probes/link-map.h"
+#include "common/symbols/process.h"
 
 #define LOADER_CACHE "/etc/ld.so.cache"
 #define LOADER_CACHE_MAGIC "glibc-ld.so.cache1.1"
-#define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+/* Debian's folders for another processor hold no match. */
+#define DEFAULT_FOLDERS                                                                            \
+    "/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 static void part_free(gpointer data)
 {
     struct part *part = data;
     if (part->function_names)
         g_ptr_array_unref(part->function_names);
+    g_clear_pointer(&part->usdt_sites, g_array_unref);
     binary_free(part->binary);
+    probed_file_unref(part->file);
     g_free(part->soname);
     g_free(part->name);
     g_free(part);
 }
 
 /* Returns the part for the file, new or not; NULL if it is no binary for this processor. */
-static struct part *add_part(struct program *program, const char *path, const char *name,
+static struct part *add_file(struct program *program, struct probed_file *file, const char *name,
                              GError **error)
 {
-    g_autofree char *real = g_str_has_prefix(path, "/proc/") ? NULL : realpath(path, NULL);
-    const char *location = real ? real : path;
     for (guint i = 0; i < program->parts->len; i++) {
         struct part *part = program->parts->pdata[i];
-        if (g_str_equal(binary_path(part->binary), location))
+        if (file_is_same(&part->file->version, &file->version))
             return part;
     }
-    g_autoptr(Binary) binary = binary_open(location, NULL, error);
+    g_autoptr(Binary) binary = binary_open(file->path, NULL, error);
     if (!binary)
         return NULL;
     if (!binary_arch(binary) || binary_arch(binary) != arch_native()) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "%s is not 64-bit x86 or Arm code for this machine", path);
+                    "%s is not 64-bit x86 or Arm code for this machine", file->origin);
         return NULL;
     }
+    if (program->has_unnamed)
+        binary_include_unnamed(binary);
     g_auto(GStrv) sonames = binary_dynamic_strings(binary, DT_SONAME);
     struct part *part = g_new0(struct part, 1);
     part->name = g_path_get_basename(name);
     part->soname = g_strdup(sonames[0]);
     part->binary = g_steal_pointer(&binary);
+    part->file = probed_file_ref(file);
     g_ptr_array_add(program->parts, part);
     return part;
+}
+
+static struct part *add_part(struct program *program, const char *path, const char *name,
+                             GError **error)
+{
+    g_autoptr(ProbedFile) file = probed_file_new(path, path);
+    return add_file(program, file, name, error);
 }
 
 /* "libc", "c" and "libc.so" all mean libc.so.6; "libpython3" means libpython3.11.so. */
@@ -169,8 +180,7 @@ static void read_command(struct program *program, const char *path)
     g_autofree char *interpreter = interpreter_of(path);
     if (interpreter)
         path = interpreter;
-    if (add_part(program, path, path, &program->error))
-        add_libraries(program);
+    add_part(program, path, path, &program->error);
 }
 
 /* ---- A running process ----------------------------------------------------------------------- */
@@ -179,47 +189,104 @@ struct reading {
     struct program *program;
     int32_t pid;
     const char *only; /* The path to take, or NULL for all. */
+    GArray *modules;  /* struct loaded_module */
 };
 
-static void take_mapping(void *context, const struct mapping *mapping)
+static void take_mapping(void *context, const struct pav_mapping *mapping)
 {
     const struct reading *reading = context;
     if (mapping->path[0] != '/' || (reading->only && !g_str_equal(mapping->path, reading->only)))
         return;
-    /* These paths reach into a container, and to a file that was replaced since it was loaded. */
-    g_autoptr(GString) name = g_string_new(mapping->path);
-    g_autofree char *path =
-        g_string_replace(name, " (deleted)", "", 1)
-            ? g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, reading->pid,
-                              mapping->start, mapping->start + mapping->length)
-            : g_strdup_printf("/proc/%d/root%s", reading->pid, mapping->path);
-    add_part(reading->program, path, name->str, NULL);
+    g_autoptr(ProbedFile) file = probed_file_of_mapping(reading->pid, mapping);
+    struct part *part = add_file(reading->program, file, file->origin, NULL);
+    guint place = 0;
+    for (; place < reading->modules->len; place++) {
+        const struct loaded_module *module =
+            &g_array_index(reading->modules, struct loaded_module, place);
+        if (mapping->start >= module->base && mapping->start < module->dynamic_section)
+            break;
+    }
+    if (part && part != reading->program->parts->pdata[0])
+        part->search_order = place + 1;
+}
+
+static int compare_search_orders(const void *left, const void *right)
+{
+    guint a = (*(struct part *const *)left)->search_order;
+    guint b = (*(struct part *const *)right)->search_order;
+    return (a > b) - (a < b);
 }
 
 static void read_process(struct program *program, int32_t pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", process_live_thread(pid));
     g_autofree char *executable = g_file_read_link(link, NULL);
-    struct reading reading = {program, pid, executable};
-    symbols_each_mapping(pid, take_mapping, &reading);
+    g_autoptr(GArray) modules = link_map_read(pid);
+    struct reading reading = {program, pid, executable, modules};
+    process_each_mapping(pid, take_mapping, &reading);
     reading.only = NULL;
-    symbols_each_mapping(pid, take_mapping, &reading);
+    process_each_mapping(pid, take_mapping, &reading);
+    g_ptr_array_sort(program->parts, compare_search_orders);
     if (!program->parts->len)
         g_set_error(&program->error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
                     "process %d has exited, or its files cannot be read", pid);
 }
 
-struct program *program_new(const struct pav_run *run, bool among_others)
+static struct program *start_program(void)
 {
     struct program *program = g_new0(struct program, 1);
     program->parts = g_ptr_array_new_with_free_func(part_free);
-    program->among_others = among_others;
-    if (run->target == PAV_TARGET_PROCESS && run->pid)
-        read_process(program, run->pid);
-    else if (run->program)
-        read_command(program, run->program);
+    return program;
+}
+
+/* The loader may not have got to all libraries yet. Those of a container cannot be guessed. */
+static struct program *complete(struct program *program)
+{
+    const struct part *executable = program->parts->len ? program->parts->pdata[0] : NULL;
+    if (executable && !g_str_has_prefix(executable->file->origin, "/proc/"))
+        add_libraries(program);
     program->n_linked = program->parts->len;
     return program;
+}
+
+struct program *program_of_process(int32_t pid)
+{
+    struct program *program = start_program();
+    read_process(program, pid);
+    return complete(program);
+}
+
+struct program *program_of_files(const GPtrArray *files)
+{
+    struct program *program = start_program();
+    for (guint i = 0; i < files->len && !program->error; i++) {
+        struct probed_file *file = files->pdata[i];
+        add_file(program, file, file->origin, i == 0 ? &program->error : NULL);
+    }
+    return complete(program);
+}
+
+struct program *program_with_unnamed(const struct program *program)
+{
+    struct program *copy = start_program();
+    copy->has_unnamed = true;
+    copy->error = program->error ? g_error_copy(program->error) : NULL;
+    for (guint i = 0; i < program->n_linked; i++) {
+        const struct part *part = program->parts->pdata[i];
+        add_file(copy, part->file, part->name, NULL);
+    }
+    copy->n_linked = copy->parts->len;
+    return copy;
+}
+
+struct program *program_new(const struct pav_run *run)
+{
+    if (run->target == PAV_TARGET_PROCESS && run->pid)
+        return program_of_process(run->pid);
+    struct program *program = start_program();
+    if (run->program)
+        read_command(program, run->program);
+    return complete(program);
 }
 
 void program_free(struct program *program)
@@ -241,32 +308,58 @@ static struct part *add_unlinked(struct program *program, const char *module)
     return part ? part : search_cache(program, module, false);
 }
 
-GPtrArray *program_select(struct program *program, const char *module)
+/* A pinned file stands in for whatever has taken its place, however the path is spelled. */
+static bool is_old_release_at(const struct probed_file *file, const char *module)
+{
+    if (file->pin < 0 || !strchr(module, '/'))
+        return false;
+    struct file_version named = file_version_at(module), successor = file_version_at(file->origin);
+    return named.inode ? file_is_same(&named, &successor) : g_str_equal(file->origin, module);
+}
+
+static GPtrArray *select_parts(struct program *program, const char *module)
 {
     GPtrArray *selected = g_ptr_array_new();
     for (guint i = 0; i < program->n_linked; i++) {
         struct part *part = program->parts->pdata[i];
-        if (is_called(part->name, module) || is_called(part->soname, module))
+        if (!module || is_called(part->name, module) || is_called(part->soname, module) ||
+            is_old_release_at(part->file, module))
             g_ptr_array_add(selected, part);
     }
-    struct part *unlinked = selected->len ? NULL : add_unlinked(program, module);
+    struct part *unlinked = selected->len || !module ? NULL : add_unlinked(program, module);
     if (unlinked)
         g_ptr_array_add(selected, unlinked);
     return selected;
 }
 
-bool program_unwinds(const struct program *program)
+GPtrArray *program_parts(struct program *program, const char *module, const char *spelling,
+                         GError **error)
 {
-    /* What a rule names beyond the target's own files may be run by any program. */
-    if (program->among_others || program->parts->len > program->n_linked)
-        return true;
-    for (guint i = 0; i < program->n_linked; i++) {
-        const struct part *part = program->parts->pdata[i];
-        /* The C library has such a table too, but only for the cancellation of threads. */
-        if (binary_has_section(part->binary, ".gopclntab") ||
-            (binary_has_section(part->binary, ".gcc_except_table") &&
-             !is_called(part->soname, "libc")))
-            return true;
+    g_autoptr(GPtrArray) parts = select_parts(program, module);
+    if (parts->len)
+        return g_steal_pointer(&parts);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (module)
+        g_string_printf(text, "found no program or library `%s`; give the path of an ELF binary",
+                        module);
+    else
+        g_string_printf(text, "%s; say which file is meant: %s",
+                        program->error ? program->error->message
+                                       : "there is no one program to search",
+                        spelling);
+    for (guint i = 0; i < program->n_linked; i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : ", or one of ",
+                               ((struct part *)program->parts->pdata[i])->name);
+    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, text->str);
+    return NULL;
+}
+
+const GArray *part_usdt_sites(struct part *part)
+{
+    if (!part->usdt_sites) {
+        struct section notes = binary_section(part->binary, ".note.stapsdt");
+        uint64_t base = binary_section(part->binary, ".stapsdt.base").address;
+        part->usdt_sites = usdt_read_notes(notes.bytes, notes.size, base);
     }
-    return false;
+    return part->usdt_sites;
 }

@@ -1,17 +1,24 @@
 /* return:NAME: probes on the instructions by which a call ends.
  *
- * The kernel's own return probe swaps the return address for one of its own. That aborts a program
- * that throws, hides the outer frames of stacks, and stops at 64 nested calls. So each `ret` gets a
- * plain probe instead. A function that ends in a tail call returns through another's `ret`, which
- * is probed too; probe_admits then picks out the hits that end a call of ours. The kernel's probe
- * is the fall-back for a call that ends out of sight, in a program that cannot throw. */
+ * The kernel's own return probe swaps the return address for one of its own, which is fatal to
+ * exceptions, coroutines and moving stacks, and nothing in a binary proves that it has none. So
+ * each `ret` gets a plain probe instead. A function that ends in a tail call returns through
+ * another's `ret`, which is probed too; probe_admits then picks out the hits that end a call of
+ * ours. A call that jumps out of sight is seen to end where its caller carries on. */
 #include "common/probes/code.h"
 #include "common/probes/function.h"
+#include "common/probes/go.h"
+#include "common/probes/hits.h"
+#include "common/probes/pieces.h"
 
 #define MAX_TAIL_CALLEES 64
+#define MAX_RETURN_SITES 512 /* In one file. */
+
+/* The bits of a record's private flags. */
+enum { NO_RESULT = 1 << 0, SP_IS_POPPED = 1 << 1, FIRST_MORE_RESULTS_BIT = 2 };
 
 struct exit {
-    const struct part *part;
+    struct part *part;
     uint64_t address;
     bool is_early; /* A jump that cannot be followed: the call has not ended yet. */
 };
@@ -19,10 +26,9 @@ struct exit {
 /* How the calls of one function end. */
 struct ending {
     GArray *exits;
+    GArray *return_sites; /* Addresses in its callers, if it has an early exit; or NULL. */
     bool has_tail_calls;
     bool has_early_exit;
-    bool leaves_binary;
-    bool recurses;
     bool unreadable;
 };
 
@@ -57,19 +63,15 @@ static bool follow(struct walk *walk, struct part *part, const struct site *jump
         return false;
     if (!jump->import && jump->target)
         callee.function = binary_function_at(part->binary, jump->target);
-    walk->ending->leaves_binary |= callee.part != part;
     return callee.function && reach(walk, callee);
 }
 
 static void visit(struct walk *walk, struct part *part, const struct site *site)
 {
     struct ending *ending = walk->ending;
-    const struct match *first = &g_array_index(walk->reached, struct match, 0);
     struct exit exit = {part, site->address};
     if (site->kind == SITE_RETURN) {
         g_array_append_val(ending->exits, exit);
-    } else if (site->kind == SITE_CALL) {
-        ending->recurses |= part == first->part && site->target == first->function->address;
     } else if (site->kind == SITE_TAIL_CALL || site->leaves) {
         ending->has_tail_calls = true;
         exit.is_early = !follow(walk, part, site);
@@ -95,29 +97,44 @@ static struct ending ending_of(struct program *program, const struct match *matc
     return ending;
 }
 
-static void ending_clear(gpointer ending)
+static void ending_clear(gpointer data)
 {
-    g_array_unref(((struct ending *)ending)->exits);
+    struct ending *ending = data;
+    g_array_unref(ending->exits);
+    g_clear_pointer(&ending->return_sites, g_array_unref);
 }
 
-/* Following a tail call into a library would slow every other call of, say, free(). */
-static bool kernel_does_better(const struct ending *ending)
+static void find_return_sites(struct part *part, const GArray *matches, GArray *endings)
 {
-    return ending->unreadable || ending->has_early_exit ||
-           (ending->leaves_binary && !ending->recurses);
-}
-
-/* A glob may take in functions, such as _start and setjmp, whose return address must stay. */
-static bool prefers_kernel(const GArray *matches, const GArray *endings)
-{
-    bool better = false;
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_autoptr(GPtrArray) theirs = g_ptr_array_new();
     for (guint i = 0; i < matches->len; i++) {
-        if (!g_str_equal(g_array_index(matches, struct match, i).name,
-                         g_array_index(matches, struct match, 0).name))
-            return false;
-        better |= kernel_does_better(&g_array_index(endings, struct ending, i));
+        const struct match *match = &g_array_index(matches, struct match, i);
+        struct ending *ending = &g_array_index(endings, struct ending, i);
+        if (match->part == part && ending->has_early_exit) {
+            g_ptr_array_add(functions, (gpointer)match->function);
+            g_ptr_array_add(theirs, ending);
+        }
     }
-    return better;
+    if (functions->len == 0)
+        return;
+    g_autoptr(GPtrArray) sites = code_return_sites(part->binary, functions, MAX_RETURN_SITES);
+    for (guint i = 0; i < sites->len; i++)
+        if (((GArray *)sites->pdata[i])->len > 0)
+            ((struct ending *)theirs->pdata[i])->return_sites = g_array_ref(sites->pdata[i]);
+}
+
+static GArray *list_endings(struct program *program, const GArray *matches)
+{
+    GArray *endings = g_array_new(FALSE, FALSE, sizeof(struct ending));
+    g_array_set_clear_func(endings, ending_clear);
+    for (guint i = 0; i < matches->len; i++) {
+        struct ending ending = ending_of(program, &g_array_index(matches, struct match, i));
+        g_array_append_val(endings, ending);
+    }
+    for (guint i = 0; i < program->parts->len; i++)
+        find_return_sites(program->parts->pdata[i], matches, endings);
+    return endings;
 }
 
 static struct parameter result_of(const struct match *match)
@@ -125,10 +142,11 @@ static struct parameter result_of(const struct match *match)
     struct signature signature;
     if (binary_signature(match->part->binary, match->function, &signature))
         return signature.result;
-    return (struct parameter){.size = sizeof(uint64_t), .is_signed = true};
+    return (struct parameter){
+        .size = sizeof(uint64_t), .is_signed = true, .place = arch_native()->result};
 }
 
-/* The fields are function, ret and sp; a private value then says whether `ret` is absent. */
+/* The fields are function, ret, Go's further results, and those of the frame. */
 static struct probe *start_probe(const char *name, const GArray *matches, bool by_kernel)
 {
     struct parameter type = {0};
@@ -142,80 +160,102 @@ static struct probe *start_probe(const char *name, const GArray *matches, bool b
     struct probe *probe = probe_new(name, by_kernel);
     function_add_name_field(probe, matches);
     function_add_value_field(probe, "ret", &type);
-    struct tracepoint_field *sp = probe_add_field(probe, "sp", "x64");
-    /* The kernel's probe fires after the return address has been popped. */
-    if (by_kernel && arch_native()->link < 0)
-        sp->bias = -(int32_t)sizeof(uint64_t);
-    probe->tracepoint->fields[1].absent_offset = probe_add_private(probe, "u32");
-    probe->tracepoint->fields[1].absent_mask = 1;
+    probe->n_more_results = go_add_result_fields(probe, matches);
+    frame_add_fields(probe, matches);
+    struct tracepoint_field *ret = &probe->tracepoint->fields[1];
+    struct tracepoint_field *sp = &probe->tracepoint->fields[probe->tracepoint->n_fields - 1];
+    ret->absent_offset = sp->absent_offset = probe_add_private(probe, "u32");
+    ret->absent_mask = NO_RESULT;
+    for (unsigned i = 0; i < probe->n_more_results; i++) {
+        ret[1 + i].absent_offset = ret->absent_offset;
+        ret[1 + i].absent_mask = NO_RESULT | UINT32_C(1) << (FIRST_MORE_RESULTS_BIT + i);
+    }
+    frame_add_private(probe);
+    sp->bias = -(int32_t)sizeof(uint64_t);
+    sp->bias_mask = SP_IS_POPPED;
     return probe;
 }
 
-static void fetch_fields(struct place *place, guint number, bool has_result)
+static struct place *add_place(struct probe *probe, const struct match *match, struct part *part,
+                               uint64_t address, guint number, uint32_t flags)
 {
+    struct place *place = function_add_place(probe, part, address);
     place_fetch_number(place, number);
-    place_fetch_register(place, arch_native()->result);
-    place_fetch_register(place, arch_native()->sp);
-    place_fetch_number(place, !has_result);
+    struct parameter result = result_of(match);
+    g_ptr_array_add(place->fetches, fetch_of_parameter(&result));
+    flags |= go_fetch_results(match, probe->n_more_results, place) << FIRST_MORE_RESULTS_BIT;
+    frame_fetch_fields(probe, match, place);
+    place_fetch_number(place, flags);
+    frame_fetch_private(probe, match, place);
+    return place;
 }
 
-static void fetch_role(const struct probe *probe, struct place *place, guint number,
-                       enum exit_role role)
+static uint32_t flags_of(const struct match *match)
 {
-    const struct arch *arch = arch_native();
-    if (!probe->role_offset)
-        return;
-    place_fetch_number(place, role);
-    place_fetch_number(place, number);
-    /* A link register is no use here: it may be signed at a `ret`, and not on entry. */
-    g_ptr_array_add(place->fetches,
-                    arch->link < 0 ? g_strdup_printf("+0(%%%s)", arch->registers[arch->sp].name)
-                                   : g_strdup("\\0"));
+    return result_of(match).size ? 0 : NO_RESULT;
+}
+
+/* A return through a link register takes nothing off the stack. */
+static uint32_t after_return(void)
+{
+    return arch_native()->link < 0 ? SP_IS_POPPED : 0;
 }
 
 static void add_exits(struct probe *probe, const struct match *match, guint number,
-                      const struct ending *ending)
+                      const struct ending *ending, enum place_role role)
 {
-    bool has_result = result_of(match).size;
+    const GArray *sites = ending->return_sites;
+    uint32_t flags = flags_of(match);
     for (guint i = 0; i < ending->exits->len; i++) {
         const struct exit *exit = &g_array_index(ending->exits, struct exit, i);
-        struct place *place = function_add_place(probe, exit->part, exit->address, false);
-        fetch_fields(place, number, has_result && !exit->is_early);
-        fetch_role(probe, place, number, ending->has_tail_calls ? EXIT_SHARED : EXIT_PLAIN);
+        struct place *place = add_place(probe, match, exit->part, exit->address, number,
+                                        exit->is_early ? NO_RESULT : flags);
+        place->role = role;
+        for (guint j = 0; exit->is_early && exit->part == match->part && sites && j < sites->len;
+             j++) {
+            uint64_t site = g_array_index(sites, uint64_t, j);
+            place_ignore_callers(place, exit->address, site, site);
+        }
     }
-    /* Last, since the kernel runs the probes at one place in reverse, and this may be an exit. */
-    if (ending->has_tail_calls && ending->exits->len) {
-        struct place *place =
-            function_add_place(probe, match->part, match->function->address, false);
-        fetch_fields(place, number, false);
-        fetch_role(probe, place, number, EXIT_ENTRY);
-    }
+    for (guint i = 0; sites && i < sites->len; i++)
+        add_place(probe, match, match->part, g_array_index(sites, uint64_t, i), number,
+                  flags | after_return())
+            ->role = PLACE_AFTER_CALL;
 }
 
 static struct probe *probe_by_exits(const char *name, const GArray *matches, const GArray *endings)
 {
     struct probe *probe = start_probe(name, matches, false);
-    for (guint i = 0; i < endings->len; i++)
-        probe->is_sifted |= g_array_index(endings, struct ending, i).has_tail_calls;
-    if (probe->is_sifted) {
-        probe->tracepoint->unfiltered = "following tail calls takes every hit";
-        probe->role_offset = probe_add_private(probe, "u8");
-        probe_add_private(probe, "u32");
-        probe_add_private(probe, "u64");
+    g_autoptr(GPtrArray) pieces = pieces_among(matches);
+    for (guint i = 0; i < matches->len; i++) {
+        const struct match *match = &g_array_index(matches, struct match, i);
+        const struct ending *ending = &g_array_index(endings, struct ending, i);
+        bool is_tracked = ending->has_tail_calls || match_is_piece(match);
+        guint first = probe->places->len;
+        add_exits(probe, match, i, ending, is_tracked ? PLACE_CLOSES : PLACE_EVENT);
+        /* Last, as the kernel runs the probes at one place in reverse, and this may be an exit. */
+        if (is_tracked && probe->places->len > first) {
+            struct place *entry =
+                add_place(probe, match, match->part, go_entry_address(probe, match), i, NO_RESULT);
+            entry->role = PLACE_OPENS;
+            if (match_is_piece(match))
+                pieces_ignore_own_calls(entry, match, matches);
+        }
+        uint32_t identity = pieces_identify(pieces, match);
+        for (guint j = first; j < probe->places->len; j++)
+            probe_place(probe, j)->function = identity;
     }
-    for (guint i = 0; i < matches->len; i++)
-        add_exits(probe, &g_array_index(matches, struct match, i), i,
-                  &g_array_index(endings, struct ending, i));
+    hits_prepare(probe);
     return probe;
 }
 
-static struct probe *probe_by_kernel(const char *name, const GArray *matches)
+struct probe *trampoline_probe_new(const char *name, const GArray *matches)
 {
     struct probe *probe = start_probe(name, matches, true);
     for (guint i = 0; i < matches->len; i++) {
         const struct match *match = &g_array_index(matches, struct match, i);
-        fetch_fields(function_add_place(probe, match->part, match->function->address, true), i,
-                     result_of(match).size);
+        add_place(probe, match, match->part, match->function->address, i,
+                  flags_of(match) | after_return());
     }
     return probe;
 }
@@ -226,10 +266,11 @@ static char *describe_gaps(const GArray *matches, const GArray *endings)
         const struct ending *ending = &g_array_index(endings, struct ending, i);
         const char *name = g_array_index(matches, struct match, i).name;
         if (ending->has_early_exit)
-            return g_strdup_printf("`%s` may end by jumping to code that cannot be followed, and "
-                                   "such a call counts as over at the jump; compile it with "
-                                   "-fno-optimize-sibling-calls to time all of it",
-                                   name);
+            return g_strdup_printf(
+                "`%s` may end by jumping to code that cannot be followed, and such a call counts "
+                "as over at the jump%s; compile it with -fno-optimize-sibling-calls to time all "
+                "of it",
+                name, ending->return_sites ? " unless it was a direct call within its file" : "");
         /* The code that starts and ends every program has no sizes, and interests nobody. */
         if (ending->unreadable && !g_array_index(matches, struct match, i).function->unsized)
             return g_strdup_printf("`%s` cannot be disassembled, so its returns are left out",
@@ -239,27 +280,21 @@ static char *describe_gaps(const GArray *matches, const GArray *endings)
 }
 
 struct probe *return_probe_new(const char *name, const GArray *matches, struct program *program,
-                               char **warning, GError **error)
+                               GError **error)
 {
-    g_autoptr(GArray) endings = g_array_new(FALSE, FALSE, sizeof(struct ending));
-    g_array_set_clear_func(endings, ending_clear);
-    for (guint i = 0; i < matches->len; i++) {
-        struct ending ending = ending_of(program, &g_array_index(matches, struct match, i));
-        g_array_append_val(endings, ending);
-    }
-    if (prefers_kernel(matches, endings) && !program_unwinds(program))
-        return probe_by_kernel(name, matches);
-
+    g_autoptr(GArray) endings = list_endings(program, matches);
     struct probe *probe = probe_by_exits(name, matches, endings);
     if (probe->places->len) {
-        *warning = describe_gaps(matches, endings);
+        char *warning = describe_gaps(matches, endings);
+        if (warning)
+            g_ptr_array_add(probe->warnings, warning);
         return probe;
     }
     g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "`%s` %s; func: can still watch its calls",
                 g_array_index(matches, struct match, 0).name,
                 g_array_index(endings, struct ending, 0).unreadable
                     ? "cannot be disassembled (that needs a build with Capstone), so its returns "
-                      "cannot be probed safely"
+                      "cannot be probed safely (see the source's option `returns`)"
                     : "never returns");
     probe_free(probe);
     return NULL;

@@ -3,37 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "harness.h"
+#include "test-helpers.h"
 
 #define UPROBE_EVENTS "/sys/kernel/tracing/uprobe_events"
-
-static const struct outcome *watch(const char *rule, const char *program)
-{
-    const struct outcome *outcome = run_pavcore("-r", rule, "--", workload(program));
-    assert_status(outcome, 0);
-    return outcome;
-}
-
-/* One field of each finding, as "1 2 3", with "-" where it is absent. */
-static const char *column(const struct outcome *outcome, const char *field)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < count_findings(outcome); i++) {
-        JsonObject *fields = json_object_get_object_member(finding_at(outcome, i), "fields");
-        JsonNode *node = json_object_get_member(fields, field);
-        g_string_append(text, i ? " " : "");
-        if (!node)
-            g_string_append(text, "-");
-        else if (json_node_get_value_type(node) == G_TYPE_STRING)
-            g_string_append(text, json_node_get_string(node));
-        else
-            g_string_append_printf(text, "%" G_GINT64_FORMAT, json_node_get_int(node));
-    }
-    return keep(g_string_free(text, FALSE));
-}
-
-#define assert_column(outcome, field, expected)                                                    \
-    g_assert_cmpstr(column(outcome, field), ==, expected)
 
 static void test_arguments(void)
 {
@@ -64,6 +36,11 @@ static void test_arguments_unoptimised(void)
     assert_column(outcome, "e", "50");
     assert_column(outcome, "stacked", "60");
     assert_column(watch("func:typed", "calls-plain"), "last", "-2 1");
+
+    outcome = watch("func:spilled", "calls-plain");
+    assert_column(outcome, "a", "1");
+    assert_column(outcome, "g", "7");
+    assert_column(outcome, "last", "10");
 }
 
 static void test_text_is_private(void)
@@ -87,6 +64,23 @@ static void test_library(void)
         assert_column(outcome, "arg0", "3145728");
         assert_contains(stack_of(finding_at(outcome, 0)), "malloc < allocate < main");
     }
+}
+
+static void test_library_that_the_loader_prefers(void)
+{
+    if (!need_root())
+        return;
+    /* It comes first for the loader, but lies above the C library. */
+    write_file("own.c", "extern void *__libc_malloc(unsigned long);\n"
+                        "void *malloc(unsigned long size) { return __libc_malloc(size); }\n");
+    assert_status(run_shell("cc -shared -fPIC own.c -o libown.so"), 0);
+    struct process *service =
+        start_program(ARGS("env", "LD_PRELOAD=./libown.so", workload("release-1")));
+    wait_for_text(service->out_path, "ready");
+    assert_contains(
+        run_pavcore("--check", "-r", "func:malloc", "-p", format("%d", service->pid))->out,
+        "libown.so");
+    wait_for_exit(service);
 }
 
 static void test_globs(void)
@@ -232,11 +226,8 @@ static void test_listing(void)
 static struct process *start_watching(struct process *server, const char *const *arguments)
 {
     struct process *pavcore = start_pavcore_with(arguments);
-    for (int i = 0; !strstr(read_file(pavcore->out_path), "step_shared"); i++) {
-        g_assert_cmpint(i, <, 3000);
+    WAIT_WHILE (!strstr(read_file(pavcore->out_path), "step_shared"))
         g_assert_cmpint(write(server->input, "1\n", 2), ==, 2);
-        g_usleep(20000);
-    }
     return pavcore;
 }
 
@@ -310,6 +301,7 @@ int main(int argc, char **argv)
     add_test("/probes/arguments-unoptimised", test_arguments_unoptimised);
     add_test("/probes/text-is-private", test_text_is_private);
     add_test("/probes/library", test_library);
+    add_test("/probes/library-that-the-loader-prefers", test_library_that_the_loader_prefers);
     add_test("/probes/globs", test_globs);
     add_test("/probes/returns", test_returns);
     add_test("/probes/tail-calls", test_tail_calls);

@@ -1,3 +1,3 @@
 common_profile = declare_dependency(
-  link_with: static_library('profile', 'metric.c', 'profile.c', 'stacks.c', dependencies: plugin_base),
+  link_with: static_library('profile', 'metric.c', 'profile.c', 'stacks.c', 'totals.c', dependencies: plugin_base),
 )

@@ -13,6 +13,7 @@
 #define PROFILE_THREAD_START_EVENT "profile:thread-start"
 #define PROFILE_THREAD_END_EVENT "profile:thread-end"
 #define PROFILE_NOTE_EVENT "profile:note"
+#define PROFILE_RECORDING_FIELD "recording"
 
 enum profile_kind {
     PROFILE_ON_CPU,

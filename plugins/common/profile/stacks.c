@@ -4,6 +4,7 @@
 
 enum {
     FIRST_SLOTS = 1024,
+    MAX_UNNAMED = 65536,
     /* Labels may go beyond the limit by this much, so that a wait is still marked as one. */
     LABEL_RESERVE = STACKS_MAX_NODES / 4,
 };
@@ -11,15 +12,16 @@ enum {
 static guint hash_function(const void *key)
 {
     const struct stacks_function *function = key;
-    return g_str_hash(function->name);
+    return g_str_hash(function->name) + (guint)function->offset;
 }
 
 static gboolean equal_functions(const void *one, const void *other)
 {
     const struct stacks_function *a = one;
     const struct stacks_function *b = other;
-    return a->flags == b->flags && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->module, b->module) == 0;
+    return a->flags == b->flags && a->ticket == b->ticket && a->offset == b->offset &&
+           a->line == b->line && strcmp(a->name, b->name) == 0 &&
+           strcmp(a->module, b->module) == 0 && g_strcmp0(a->origin, b->origin) == 0;
 }
 
 static const struct stacks_function *find_function(struct stacks *stacks,
@@ -32,6 +34,11 @@ static const struct stacks_function *find_function(struct stacks *stacks,
     return *recent;
 }
 
+static const char *keep_text(struct stacks *stacks, const char *text)
+{
+    return text ? g_string_chunk_insert_const(stacks->names, text) : NULL;
+}
+
 static uint32_t add_function(struct stacks *stacks, const struct stacks_function *wanted)
 {
     struct stacks_function *function = g_new(struct stacks_function, 1);
@@ -40,7 +47,16 @@ static uint32_t add_function(struct stacks *stacks, const struct stacks_function
         .module = g_string_chunk_insert_const(stacks->names, wanted->module),
         .flags = wanted->flags,
         .number = stacks->functions->len,
+        .name_later = wanted->name_later,
+        .ticket = wanted->ticket,
+        .offset = wanted->offset,
+        .origin = keep_text(stacks, wanted->origin),
+        .file = keep_text(stacks, wanted->file),
+        .line = wanted->line,
+        .signature = keep_text(stacks, wanted->signature),
+        .binary = keep_text(stacks, wanted->binary),
     };
+    stacks->n_unnamed += wanted->name_later != NULL;
     g_ptr_array_add(stacks->functions, function);
     g_hash_table_add(stacks->known_functions, function);
     return function->number;
@@ -123,6 +139,23 @@ uint32_t stacks_add_label(struct stacks *stacks, uint32_t parent, const char *la
     return add_child(stacks, parent, &(struct stacks_function){label, "", STACKS_LABEL});
 }
 
+static void read_origin(struct stacks_function *function, const struct pav_frame *frame)
+{
+    function->file = frame->file;
+    if (PAV_HAS(frame, signature)) {
+        function->binary = frame->path;
+        function->signature = frame->signature;
+        if (frame->definition_file) {
+            function->origin = function->file = frame->definition_file;
+            function->line = frame->definition_line;
+            return;
+        }
+    }
+    /* Java's files have no folder, add nothing to the name, and are missing from some frames. */
+    bool has_folder = frame->file && strchr(frame->file, '/');
+    function->origin = function->signature ? function->signature : has_folder ? frame->file : NULL;
+}
+
 static uint32_t add_frame(struct stacks *stacks, uint32_t parent, const struct pav_frame *frame)
 {
     struct stacks_function function = {
@@ -137,7 +170,53 @@ static uint32_t add_frame(struct stacks *stacks, uint32_t parent, const struct p
         g_snprintf(bracketed, sizeof bracketed, *place == '[' ? "%s" : "[%s]", place);
         function.name = bracketed;
     }
+    if (stacks->keeps_origins && frame->function)
+        read_origin(&function, frame);
+    if (stacks->awaits_names && PAV_HAS(frame, ticket) && frame->name_later &&
+        stacks->n_unnamed < MAX_UNNAMED && stacks->nodes->len < STACKS_MAX_NODES / 2) {
+        function.name_later = frame->name_later;
+        function.ticket = frame->ticket;
+        function.offset = frame->offset;
+    }
     return add_child(stacks, parent, &function);
+}
+
+static struct stacks_function final_function(struct stacks *stacks,
+                                             const struct stacks_function *old)
+{
+    char name[1024];
+    if (old->name_later && old->name_later(old->ticket, old->offset, name, sizeof name) == PAV_OK)
+        return (struct stacks_function){g_string_chunk_insert_const(stacks->names, name), "[jit]",
+                                        PAV_FRAME_JIT};
+    struct stacks_function function = *old;
+    function.name_later = NULL;
+    function.ticket = function.offset = 0;
+    return function;
+}
+
+uint32_t *stacks_take_late_names(struct stacks *stacks)
+{
+    if (stacks->n_unnamed == 0)
+        return NULL;
+    g_autofree struct stacks_function *functions =
+        g_new(struct stacks_function, stacks->functions->len);
+    for (guint i = 0; i < stacks->functions->len; i++)
+        functions[i] = final_function(stacks, stacks->functions->pdata[i]);
+
+    struct stacks *named = stacks_new();
+    uint32_t *numbers = g_new0(uint32_t, stacks->nodes->len);
+    for (uint32_t i = 1; i < stacks->nodes->len; i++) {
+        struct stacks_node node = g_array_index(stacks->nodes, struct stacks_node, i);
+        numbers[i] = add_child(named, numbers[node.parent], &functions[node.function]);
+    }
+    named->full = stacks->full;
+    named->awaits_names = true;
+    named->keeps_origins = stacks->keeps_origins;
+    struct stacks old = *stacks;
+    *stacks = *named;
+    *named = old;
+    stacks_free(named);
+    return numbers;
 }
 
 uint32_t stacks_add_entry(struct stacks *stacks, uint32_t parent, const struct profile_entry *entry)

@@ -19,6 +19,15 @@ struct stacks_function {
     const char *module; /* May be empty. */
     uint32_t flags;
     uint32_t number; /* Its place in stacks.functions. */
+    /* Of generated code that awaits its name, as in a pav_frame. */
+    int32_t (*name_later)(uint64_t ticket, uint64_t offset, char *name, uint64_t size);
+    uint64_t ticket, offset;
+    /* Only with `keeps_origins`. Each may be NULL or 0. */
+    const char *origin; /* With `line`, it tells the function from others of its name. */
+    const char *file;
+    uint64_t line;
+    const char *signature;
+    const char *binary; /* The module's path. */
 };
 
 struct stacks_node {
@@ -30,6 +39,13 @@ struct stacks {
     GPtrArray *functions; /* struct stacks_function */
     GArray *nodes;        /* struct stacks_node */
     bool full;            /* Some stack has been cut short. */
+    /* Set by a user that will call stacks_take_late_names. Each address of generated code that has
+     * no name is then a function of its own. */
+    bool awaits_names;
+    uint32_t n_unnamed;
+    /* Set by a user that shows where functions are defined. Overloads, and static functions of one
+     * name, are then kept apart. */
+    bool keeps_origins;
 
     GStringChunk *names;
     GHashTable *known_functions;
@@ -47,6 +63,9 @@ uint32_t stacks_add_label(struct stacks *stacks, uint32_t parent, const char *la
 /* The stack `parent` with an entry's frames on top. A wait ends in [off-cpu]. */
 uint32_t stacks_add_entry(struct stacks *stacks, uint32_t parent,
                           const struct profile_entry *entry);
+/* Rebuilds the tree with the names that have come since. Returns a new array that has the new
+ * number of each old node; or NULL if nothing has changed. */
+uint32_t *stacks_take_late_names(struct stacks *stacks);
 
 static inline uint32_t stacks_parent(const struct stacks *stacks, uint32_t node)
 {

@@ -23,6 +23,7 @@ static const struct arch x86_64 = {
     .n_float_arguments = 8,
     .result_address = -1,
     .code_mask = UINT64_MAX,
+    .go = {14, 9, {0, 3, 2, 5, 4, 8, 9, 10, 11}, 15},
 };
 
 static const struct arch aarch64 = {
@@ -47,6 +48,7 @@ static const struct arch aarch64 = {
     .n_float_arguments = 8,
     .result_address = 8,
     .code_mask = (UINT64_C(1) << 48) - 1, /* Pointer authentication signs the bits above. */
+    .go = {28, 16, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, 16},
 };
 /* clang-format on */
 

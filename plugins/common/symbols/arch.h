@@ -10,6 +10,14 @@ struct arch_register {
     uint8_t perf;     /* Its bit in sample_regs_user. */
 };
 
+/* Go's calling convention is its own. Results use the registers of arguments. */
+struct go_registers {
+    uint8_t goroutine;
+    uint8_t n_arguments;
+    uint8_t arguments[16];
+    uint8_t n_float_arguments;
+};
+
 /* Registers are referred to by their DWARF numbers. */
 struct arch {
     const char *name;     /* As `uname -m` prints it. */
@@ -26,6 +34,7 @@ struct arch {
     uint8_t n_float_arguments;
     int8_t result_address; /* Points at room for a large result; -1 if the first argument does. */
     uint64_t code_mask;    /* Clears what is not address from a saved return address. */
+    struct go_registers go;
 };
 
 /* Each returns NULL for a processor that has no table. */

@@ -1,51 +1,16 @@
 /* The ELF file itself: segments, sections and what it asks of the loader. */
-#include <elfutils/libdwelf.h>
-#include <errno.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "common/symbols/binary-private.h"
-#include "common/symbols/files.h"
 
-Elf *elf_open(const char *path, GError **error)
+static struct binary *binary_of(struct elf_file file, const char *path, const char *symfs)
 {
-    int fd = open_regular(path, 0);
-    if (fd < 0) {
-        int code = errno;
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot open %s: %s", path,
-                    g_strerror(code));
-        return NULL;
-    }
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    if (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s is not an ELF binary", path);
-        g_clear_pointer(&elf, elf_end);
-    }
-    close(fd);
-    return elf;
-}
-
-char *elf_build_id(Elf *elf)
-{
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    return size > 0 ? build_id_text(id, (size_t)size) : NULL;
-}
-
-Elf_Scn *elf_section_of_type(Elf *elf, unsigned type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-static struct binary *binary_of(Elf *elf, const char *path, const char *symfs)
-{
+    Elf *elf = file.elf;
     struct binary *binary = g_new0(struct binary, 1);
+    binary->file = file;
     binary->elf = elf;
     binary->path = g_strdup(path);
     binary->symfs = g_strdup(symfs);
@@ -64,8 +29,20 @@ static struct binary *binary_of(Elf *elf, const char *path, const char *symfs)
 
 struct binary *binary_open(const char *path, const char *symfs, GError **error)
 {
-    Elf *elf = elf_open(path, error);
-    return elf ? binary_of(elf, path, symfs) : NULL;
+    struct elf_file file = {0};
+    return elf_file_open(&file, path, error) ? binary_of(file, path, symfs) : NULL;
+}
+
+struct binary *binary_open_fd(int fd, const char *path, const char *symfs, GError **error)
+{
+    struct elf_file file;
+    return elf_file_begin(&file, fd, path, error) ? binary_of(file, path, symfs) : NULL;
+}
+
+bool binary_has_changed(const struct binary *binary)
+{
+    return elf_file_has_changed(&binary->file) || elf_file_has_changed(&binary->debug_file) ||
+           elf_file_has_changed(&binary->shared_file);
 }
 
 struct binary *binary_open_vdso(void)
@@ -79,7 +56,7 @@ struct binary *binary_open_vdso(void)
     Elf *elf = elf_memory(memory, size);
     if (!elf)
         return NULL;
-    struct binary *binary = binary_of(elf, "[vdso]", NULL);
+    struct binary *binary = binary_of((struct elf_file){.elf = elf, .fd = -1}, VDSO_PATH, NULL);
     binary->memory = g_steal_pointer(&memory);
     return binary;
 }
@@ -92,15 +69,28 @@ void binary_free(struct binary *binary)
     dwarf_cfi_end(binary->eh_frame);
     if (binary->functions)
         g_array_unref(binary->functions);
+    g_clear_pointer(&binary->addresses, g_string_chunk_free);
     g_array_unref(binary->segments);
-    elf_end(binary->debug_elf);
-    elf_end(binary->elf);
+    elf_end(binary->mini_debug_elf);
+    elf_file_close(&binary->shared_file);
+    elf_file_close(&binary->debug_file);
+    elf_file_close(&binary->file);
+    g_clear_pointer(&binary->texts, g_string_chunk_free);
+    g_clear_pointer(&binary->mini_debug_info, g_bytes_unref);
+    g_free(binary->go);
     g_free(binary->debug_path);
     g_free(binary->memory);
     g_free(binary->build_id);
     g_free(binary->symfs);
     g_free(binary->path);
     g_free(binary);
+}
+
+const char *binary_keep_text(struct binary *binary, const char *text)
+{
+    if (!binary->texts)
+        binary->texts = g_string_chunk_new(1024);
+    return g_string_chunk_insert_const(binary->texts, text);
 }
 
 const char *binary_path(const struct binary *binary)
@@ -142,19 +132,27 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
     return false;
 }
 
-static const uint8_t *file_bytes(const struct binary *binary, uint64_t offset, uint64_t size)
-{
-    size_t file_size;
-    const char *file = elf_rawfile(binary->elf, &file_size);
-    if (!file || offset > file_size || size > file_size - offset)
-        return NULL;
-    return (const uint8_t *)file + offset;
-}
-
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint64_t size)
 {
     uint64_t offset;
-    return binary_offset_of(binary, address, &offset) ? file_bytes(binary, offset, size) : NULL;
+    if (!binary_offset_of(binary, address, &offset))
+        return NULL;
+    Elf_Data *data = elf_getdata_rawchunk(binary->elf, (int64_t)offset, size, ELF_T_BYTE);
+    return data ? data->d_buf : NULL;
+}
+
+size_t binary_read(const struct binary *binary, uint64_t address, void *buffer, size_t size)
+{
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+        uint64_t at = address - segment->p_vaddr;
+        if (at >= segment->p_filesz)
+            continue;
+        ssize_t count = pread(binary->file.fd, buffer, MIN(size, segment->p_filesz - at),
+                              (off_t)(segment->p_offset + at));
+        return (size_t)MAX(count, 0);
+    }
+    return 0;
 }
 
 GStrv binary_dynamic_strings(const struct binary *binary, int64_t tag)
@@ -172,71 +170,23 @@ GStrv binary_dynamic_strings(const struct binary *binary, int64_t tag)
     return g_strv_builder_end(strings);
 }
 
-const char *binary_interpreter(const struct binary *binary)
-{
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
-        if (segment.p_type != PT_INTERP)
-            continue;
-        const uint8_t *path = file_bytes(binary, segment.p_offset, segment.p_filesz);
-        return path && memchr(path, '\0', segment.p_filesz) ? (const char *)path : NULL;
-    }
-    return NULL;
-}
-
 bool binary_has_section(const struct binary *binary, const char *name)
 {
-    size_t names;
-    if (elf_getshdrstrndx(binary->elf, &names) != 0)
-        return false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
-        if (gelf_getshdr(section, &header) &&
-            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) == 0)
-            return true;
-    return false;
+    return elf_section_named(binary->elf, name);
 }
 
-static const char *symbol_text(Elf *elf, size_t table_index, size_t symbol_index)
+uint64_t binary_find_export(const struct binary *binary, const char *name)
 {
-    Elf_Scn *table = elf_getscn(elf, table_index);
-    GElf_Shdr header;
+    size_t length = g_str_has_suffix(name, "*") ? strlen(name) - 1 : strlen(name) + 1;
+    GElf_Shdr header = {0};
+    Elf_Data *table = elf_getdata(elf_section_of_type(binary->elf, SHT_DYNSYM, &header), NULL);
+    const Elf_Data *texts = elf_getdata(elf_getscn(binary->elf, header.sh_link), NULL);
+    if (!texts || !texts->d_buf || texts->d_size < length)
+        return 0;
     GElf_Sym symbol;
-    if (!symbol_index || !gelf_getshdr(table, &header) ||
-        !gelf_getsym(elf_getdata(table, NULL), (int)symbol_index, &symbol))
-        return NULL;
-    return elf_strptr(elf, header.sh_link, symbol.st_name);
-}
-
-GPtrArray *binary_imports(const struct binary *binary)
-{
-    GPtrArray *names = g_ptr_array_new();
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
-            char *name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
-            if (name && symbol.st_shndx == SHN_UNDEF)
-                g_ptr_array_add(names, name);
-        }
-    }
-    return names;
-}
-
-const char *binary_import_at(const struct binary *binary, uint64_t slot)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Rela relocation;
-        for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-            if (relocation.r_offset == slot)
-                return symbol_text(binary->elf, header.sh_link, GELF_R_SYM(relocation.r_info));
-    }
-    return NULL;
+    for (int i = 0; gelf_getsym(table, i, &symbol); i++)
+        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name <= texts->d_size - length &&
+            memcmp((const char *)texts->d_buf + symbol.st_name, name, length) == 0)
+            return symbol.st_value;
+    return 0;
 }

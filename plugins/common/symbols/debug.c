@@ -5,10 +5,14 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "common/parse/cursor.h"
 #include "common/symbols/binary-private.h"
+#include "common/symbols/go.h"
 #include "common/symbols/ranges.h"
+#include "common/symbols/split.h"
 
 #define MAX_NESTING 256
+#define MAX_DWARF_SIZE (UINT64_C(16) << 30)
 
 /* One stretch of the code of a unit or a function. */
 struct extent {
@@ -17,10 +21,10 @@ struct extent {
 };
 
 struct debug {
-    Dwarf *dwarf;
-    Elf *shared_elf;
-    Dwarf *shared;
-    GPtrArray *inflated; /* Sections of either file. */
+    uint64_t size;
+    struct dwarf_image own;
+    struct dwarf_image shared;
+    struct split *split; /* NULL until a skeleton is met. */
     GArray *units;
     GHashTable *functions; /* A unit's Dwarf_CU to the extents of its functions. */
 };
@@ -32,30 +36,66 @@ void debug_free(struct debug *debug)
     if (debug->units)
         g_array_unref(debug->units);
     g_hash_table_unref(debug->functions);
-    dwarf_end(debug->dwarf);
-    dwarf_end(debug->shared);
-    elf_end(debug->shared_elf);
-    g_ptr_array_unref(debug->inflated);
+    split_free(debug->split);
+    dwarf_image_close(&debug->own);
+    dwarf_image_close(&debug->shared);
     g_free(debug);
+}
+
+static const struct elf_file *file_with_dwarf(struct binary *binary)
+{
+    bool has_own =
+        binary_has_section(binary, ".debug_info") || binary_has_section(binary, ".zdebug_info");
+    return !has_own && debug_file(binary) ? &binary->debug_file : &binary->file;
+}
+
+static GArray *list_sections(const struct elf_file *file, bool for_stacks)
+{
+    GArray *sections = dwarf_sections_list(file);
+    for (guint i = sections->len; i-- > 0;) {
+        const char *name = g_array_index(sections, struct dwarf_section, i).name;
+        if (g_str_has_prefix(name, ".debug_mac") || g_str_has_prefix(name, ".debug_pub") ||
+            g_str_equal(name, ".debug_names") || g_str_has_suffix(name, ".dwo") ||
+            (for_stacks && g_str_has_prefix(name, ".debug_loc")))
+            g_array_remove_index(sections, i);
+    }
+    return sections;
+}
+
+static struct dwarf_image load_image(struct debug *debug, const struct elf_file *file,
+                                     bool for_stacks, uint64_t limit)
+{
+    GArray *sections = list_sections(file, for_stacks);
+    debug->size += MIN(dwarf_sections_size(sections), limit + 1);
+    if (debug->size > limit)
+        g_array_set_size(sections, 0);
+    return dwarf_image_open(sections, file->elf);
+}
+
+static void load(struct binary *binary, bool for_stacks, uint64_t limit)
+{
+    struct debug *debug = binary->debug = g_new0(struct debug, 1);
+    debug->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    const struct elf_file *file = file_with_dwarf(binary);
+    debug->own = load_image(debug, file, for_stacks, limit);
+    if (debug->own.dwarf && debug_file_open_shared(binary, file->elf, debug->own.sections))
+        debug->shared = load_image(debug, &binary->shared_file, for_stacks, limit);
+    if (debug->shared.dwarf)
+        dwarf_setalt(debug->own.dwarf, debug->shared.dwarf);
+}
+
+uint64_t debug_load_for_stacks(struct binary *binary, uint64_t limit)
+{
+    if (!binary->debug)
+        load(binary, true, limit);
+    return binary->debug->size;
 }
 
 Dwarf *debug_dwarf(struct binary *binary)
 {
-    if (binary->debug)
-        return binary->debug->dwarf;
-    struct debug *debug = binary->debug = g_new0(struct debug, 1);
-    debug->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    debug->inflated = g_ptr_array_new_with_free_func(g_free);
-
-    Elf *separate = binary_has_section(binary, ".debug_info") ? NULL : debug_file(binary);
-    debug->dwarf = inflate_dwarf(separate ? separate : binary->elf, debug->inflated);
-    if (debug->dwarf)
-        debug->shared_elf = debug_file_open_shared(binary, debug->dwarf);
-    if (debug->shared_elf)
-        debug->shared = inflate_dwarf(debug->shared_elf, debug->inflated);
-    if (debug->shared)
-        dwarf_setalt(debug->dwarf, debug->shared);
-    return debug->dwarf;
+    if (!binary->debug)
+        load(binary, false, MAX_DWARF_SIZE);
+    return binary->debug->own.dwarf;
 }
 
 static int add_extents(Dwarf_Die *die, void *extents)
@@ -88,14 +128,17 @@ static bool find_unit(struct binary *binary, uint64_t address, Dwarf_Die *unit)
     return extent;
 }
 
-/* With -gsplit-dwarf, all but the lines of a unit is in a .dwo file. */
-static Dwarf_Die full_unit(Dwarf_Die *unit)
+Dwarf_Die debug_full_unit(struct binary *binary, Dwarf_Die *unit)
 {
+    struct debug *debug = binary->debug;
     uint8_t type;
-    Dwarf_Die split;
-    bool is_split = dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-                    type == DW_UT_skeleton && split.addr;
-    return is_split ? split : *unit;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (!debug->split)
+        debug->split = split_new(binary, &debug->own);
+    Dwarf_Die full;
+    return split_find_unit(debug->split, unit, &full) ? full : *unit;
 }
 
 static void index_functions(Dwarf_Die *parent, GArray *extents, unsigned depth)
@@ -123,13 +166,14 @@ static void index_functions(Dwarf_Die *parent, GArray *extents, unsigned depth)
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-static bool find_function(struct debug *debug, Dwarf_Die *unit, uint64_t address,
+static bool find_function(struct binary *binary, Dwarf_Die *unit, uint64_t address,
                           Dwarf_Die *function)
 {
+    struct debug *debug = binary->debug;
     GArray *extents = g_hash_table_lookup(debug->functions, unit->cu);
     if (!extents) {
         extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
-        Dwarf_Die full = full_unit(unit);
+        Dwarf_Die full = debug_full_unit(binary, unit);
         index_functions(&full, extents, 0);
         ranges_sort(extents);
         g_hash_table_insert(debug->functions, unit->cu, extents);
@@ -143,14 +187,34 @@ static bool find_function(struct debug *debug, Dwarf_Die *unit, uint64_t address
 bool debug_function(struct binary *binary, uint64_t address, Dwarf_Die *function)
 {
     Dwarf_Die unit;
-    return find_unit(binary, address, &unit) &&
-           find_function(binary->debug, &unit, address, function);
+    return find_unit(binary, address, &unit) && find_function(binary, &unit, address, function);
+}
+
+/* Older libdw does not follow DWARF 5's references into a shared file. */
+static bool move_to_origin(Dwarf_Die *die)
+{
+    Dwarf_Attribute link;
+    if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+        !dwarf_attr(die, DW_AT_specification, &link))
+        return false;
+    if (dwarf_whatform(&link) != DW_FORM_ref_sup4)
+        return dwarf_formref_die(&link, die);
+    return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link.cu)),
+                        load_uint(link.valp, sizeof(uint32_t)), die);
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
+    enum { LONGEST_CHAIN = 16 };
+    Dwarf_Die origin = *die;
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    for (int i = 0; i < LONGEST_CHAIN; i++) {
+        if (dwarf_attr(&origin, name, &attribute))
+            return dwarf_formstring(&attribute);
+        if (!move_to_origin(&origin))
+            break;
+    }
+    return NULL;
 }
 
 /* The path as the compiler was given it. */
@@ -205,6 +269,28 @@ static const char *symbol_of(Dwarf_Die *function)
     return mangled ? linkage : text_of(function, DW_AT_name);
 }
 
+/* `place` with the name and the definition of the function that it is in. */
+static struct scope within(struct scope place, Dwarf_Die *unit, Dwarf_Die *function)
+{
+    place.symbol = symbol_of(function);
+    Dwarf_Attribute attribute;
+    Dwarf_Word line, file;
+    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line) != 0 ||
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) != 0)
+        return place;
+    /* After LTO or dwz, the number is that of another unit's table. */
+    Dwarf_Die home = *unit;
+    Dwarf_Files *files;
+    if ((attribute.cu != function->cu &&
+         !dwarf_cu_die(attribute.cu, &home, NULL, NULL, NULL, NULL, NULL, NULL)) ||
+        dwarf_getsrcfiles(&home, &files, NULL) != 0)
+        return place;
+    place.folder = text_of(&home, DW_AT_comp_dir);
+    place.definition_file = dwarf_filesrc(files, file, NULL, NULL);
+    place.definition_line = (unsigned)line;
+    return place;
+}
+
 /* Moves to the block or inlined call directly within `scope` that covers the address. */
 static bool descend(Dwarf_Die *scope, uint64_t address)
 {
@@ -224,23 +310,26 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 
 void debug_scopes(struct binary *binary, uint64_t address, GArray *scopes)
 {
+    struct go_function go;
+    if (go_function_at(binary, address, &go)) {
+        go_scopes(go_table_of(binary), &go, address, scopes);
+        return;
+    }
     Dwarf_Die unit, die;
     if (!find_unit(binary, address, &unit))
         return;
     guint first = scopes->len;
-    const char *symbol = NULL;
-    if (find_function(binary->debug, &unit, address, &die)) {
-        symbol = symbol_of(&die);
+    struct scope innermost = line_at(&unit, address);
+    if (find_function(binary, &unit, address, &die)) {
+        Dwarf_Die function = die;
         while (descend(&die, address)) {
             if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
                 continue;
-            struct scope caller = call_site_of(&unit, &die);
-            caller.symbol = symbol;
+            struct scope caller = within(call_site_of(&unit, &die), &unit, &function);
             g_array_insert_val(scopes, first, caller);
-            symbol = symbol_of(&die);
+            function = die;
         }
+        innermost = within(innermost, &unit, &function);
     }
-    struct scope innermost = line_at(&unit, address);
-    innermost.symbol = symbol;
     g_array_insert_val(scopes, first, innermost);
 }

@@ -1,52 +1,13 @@
-/* The functions in a binary's symbol table, and their names as people write them. */
+/* The functions in a binary's symbol table. */
 #include <string.h>
 
-#if HAVE_DEMANGLER
-#include <libiberty/demangle.h>
-#endif
-
 #include "common/symbols/binary-private.h"
+#include "common/symbols/go.h"
 
-/* What compilers append to the name of a specialised copy of a function, or of a piece of it. */
-static const char *const clone_suffixes[] = {
-    ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".localalias", ".__uniq.",
-};
-
-static const char *cold_suffix(const char *symbol)
+char *function_name(const struct function *function, bool with_parameters)
 {
-    const char *suffix = g_strrstr(symbol, ".cold");
-    return suffix && (suffix[5] == '\0' || suffix[5] == '.') ? suffix : NULL;
-}
-
-static void cut_at(char *text, const char *place)
-{
-    if (place)
-        text[place - text] = '\0';
-}
-
-static char *demangle(const char *symbol, bool with_parameters)
-{
-#if HAVE_DEMANGLER
-    char *name =
-        cplus_demangle(symbol, DMGL_AUTO | (with_parameters ? DMGL_PARAMS | DMGL_ANSI : 0));
-    for (char *tag, *end; name && (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end + 1) + 1);
-    return name;
-#else
-    return NULL;
-#endif
-}
-
-char *symbol_name(const char *symbol, bool with_parameters)
-{
-    g_autofree char *plain = g_strndup(symbol, strcspn(symbol, "@"));
-    if (strchr(plain, '.')) {
-        cut_at(plain, cold_suffix(plain));
-        for (size_t i = 0; i < G_N_ELEMENTS(clone_suffixes); i++)
-            cut_at(plain, strstr(plain, clone_suffixes[i]));
-    }
-    char *name = plain[0] == '_' ? demangle(plain, with_parameters) : NULL;
-    return name ? name : g_steal_pointer(&plain);
+    return function->is_go ? g_strdup(function->symbol)
+                           : symbol_name(function->symbol, with_parameters);
 }
 
 /* Among names for one address, the lowest is the one that a programmer would have written. */
@@ -95,13 +56,46 @@ static bool read_table(GArray *functions, Elf *elf, unsigned table_type)
             .address = symbol.st_value,
             .size = symbol.st_size ? symbol.st_size : room_in_section(elf, &symbol),
             .indirect = type == STT_GNU_IFUNC,
-            .cold = cold_suffix(name),
+            .cold = symbol_has_suffix(name, ".cold"),
             .exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
             .unsized = !symbol.st_size,
         };
         g_array_append_val(functions, function);
     }
     return data;
+}
+
+static void read_go_table(GArray *functions, const struct go_table *table)
+{
+    struct go_function go;
+    for (uint32_t i = 0; table && i < table->n_functions; i++) {
+        if (!go_table_function(table, i, &go))
+            continue;
+        struct function function = {go.name, go.start, go_code_size(table, &go), .exported = true,
+                                    .is_go = true};
+        if (function.size)
+            g_array_append_val(functions, function);
+    }
+}
+
+/* Go's linker puts all of its code between two markers. There, `main.cold` is just a name. */
+static void mark_go_code(struct binary *binary, GArray *functions)
+{
+    struct function *all = (struct function *)functions->data;
+    uint64_t start = UINT64_MAX, end = 0;
+    for (guint i = 0; i < functions->len; i++) {
+        if (g_str_equal(all[i].symbol, "runtime.text"))
+            start = all[i].address;
+        else if (g_str_equal(all[i].symbol, "runtime.etext"))
+            end = all[i].address;
+    }
+    for (guint i = 0; i < functions->len; i++) {
+        /* It puts C there too, if it links that itself. */
+        struct go_function go;
+        all[i].is_go |= all[i].address >= start && all[i].address < end &&
+                        (!go_table_of(binary) || go_function_at(binary, all[i].address, &go));
+        all[i].cold &= !all[i].is_go;
+    }
 }
 
 static void relate_neighbours(GArray *functions)
@@ -121,11 +115,16 @@ const struct function *binary_functions(struct binary *binary, size_t *count)
 {
     if (!binary->functions) {
         GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-        binary->stripped = !read_table(functions, binary->elf, SHT_SYMTAB) &&
-                           !read_table(functions, debug_file(binary), SHT_SYMTAB);
-        if (binary->stripped)
+        if (!read_table(functions, binary->elf, SHT_SYMTAB) &&
+            !read_table(functions, debug_file(binary), SHT_SYMTAB)) {
+            /* MiniDebugInfo leaves out what is exported. */
+            binary->stripped = !read_table(functions, debug_file_embedded(binary), SHT_SYMTAB);
             read_table(functions, binary->elf, SHT_DYNSYM);
+            if (binary->stripped)
+                read_go_table(functions, go_table_of(binary));
+        }
         g_array_sort(functions, compare_functions);
+        mark_go_code(binary, functions);
         relate_neighbours(functions);
         binary->functions = functions;
     }
@@ -137,7 +136,7 @@ bool binary_is_stripped(struct binary *binary)
 {
     size_t count;
     binary_functions(binary, &count);
-    return binary->stripped;
+    return binary->stripped && !go_table_of(binary);
 }
 
 const struct function *binary_function_at(struct binary *binary, uint64_t address)

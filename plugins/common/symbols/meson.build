@@ -1,16 +1,4 @@
-symbols_sources = files(
-  'arch.c',
-  'files.c',
-  'jit.c',
-  'kernel.c',
-  'module.c',
-  'ranges.c',
-  'space.c',
-  'stack.c',
-  'symbols.c',
-  'unwind.c',
-  'walks.c',
-)
+symbols_sources = files('arch.c', 'debuginfod.c', 'files.c', 'process.c', 'ranges.c')
 symbols_libraries = []
 
 if libdw.found()
@@ -19,21 +7,31 @@ if libdw.found()
     'cfi.c',
     'debug-file.c',
     'debug.c',
+    'dwarf-sections.c',
+    'elf-file.c',
     'functions.c',
-    'image.c',
-    'inflate.c',
+    'go-signature.c',
+    'go-table.c',
+    'go.c',
+    'inlined.c',
+    'members.c',
+    'names.c',
+    'package.c',
+    'plt.c',
+    'sections.c',
     'signature.c',
+    'split.c',
+    'types.c',
+    'unnamed.c',
+    'unpack.c',
   )
   # libdw itself needs the other two.
   symbols_libraries += [libdw, dependency('libelf'), dependency('zlib')]
-  if libdeflate.found()
-    symbols_libraries += libdeflate
-  endif
-  if libiberty.found()
-    symbols_libraries += libiberty
-  endif
-else
-  symbols_sources += files('image-absent.c')
+  foreach library : [libdeflate, libiberty, liblzma, libzstd]
+    if library.found()
+      symbols_libraries += library
+    endif
+  endforeach
 endif
 
 # binary.h can be used only together with `libdw`.
@@ -44,29 +42,25 @@ symbols = declare_dependency(
     c_args: [
       '-DHAVE_DEMANGLER=@0@'.format(libiberty.found().to_int()),
       '-DHAVE_LIBDEFLATE=@0@'.format(libdeflate.found().to_int()),
+      '-DHAVE_LIBDEBUGINFOD=@0@'.format(libdebuginfod.found().to_int()),
+      '-DHAVE_LIBLZMA=@0@'.format(liblzma.found().to_int()),
+      '-DHAVE_LIBZSTD=@0@'.format(libzstd.found().to_int()),
     ],
     dependencies: [plugin_base, symbols_libraries],
     pic: true,
   ),
 )
 
-workloads += {'name': 'frames', 'sources': files('workloads/frames.cpp'), 'args': ['-fomit-frame-pointer']}
 workloads += {
-  'name': 'frames-framed',
-  'sources': files('workloads/frames.cpp'),
-  'args': ['-fno-omit-frame-pointer'],
+  'name': 'names',
+  'sources': files('workloads/names.cpp'),
+  'args': ['-fno-optimize-sibling-calls'],
 }
-foreach name : ['first', 'second']
-  workloads += {
-    'name': 'visitor-' + name,
-    'sources': files('workloads/visitor.c'),
-    'type': 'shared_module',
-    'args': ['-DNAME=' + name],
+if libdw.found() and libiberty.found()
+  tests += {
+    'name': 'names',
+    'sources': files('test-names.c'),
+    'dependencies': [symbols, libdw, libiberty],
+    'plugins': ['perf'],
   }
-endforeach
-tests += {
-  'name': 'symbols',
-  'sources': files('test-symbols.c'),
-  'dependencies': [symbols, libdw, libiberty],
-  'plugins': ['perf', 'perf-data'],
-}
+endif

@@ -7,10 +7,11 @@
 #include <string.h>
 
 #include "common/symbols/binary-private.h"
+#include "common/symbols/go.h"
+#include "common/symbols/types.h"
 
 #define WORD 8
 #define LARGEST_IN_REGISTERS (2 * WORD)
-#define MAX_TYPE_DEPTH 16
 
 /* What passing a value takes up. */
 struct passing {
@@ -23,103 +24,21 @@ struct passing {
 };
 
 /* What the arguments so far have taken up. */
-struct cursor {
+struct allocation {
     const struct arch *arch;
     struct passing used;
 };
-
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
-}
-
-static bool plain_type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    return type_of(die, type) && dwarf_peel_type(type, type) == 0;
-}
-
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
-    return number;
-}
-
-static bool is_pointer(Dwarf_Die *type)
-{
-    int tag = dwarf_tag(type);
-    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
-           tag == DW_TAG_rvalue_reference_type;
-}
-
-static bool is_record(Dwarf_Die *type)
-{
-    int tag = dwarf_tag(type);
-    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-static bool is_float(Dwarf_Die *type)
-{
-    Dwarf_Word encoding = number_of(type, DW_AT_encoding);
-    return encoding == DW_ATE_float || encoding == DW_ATE_complex_float;
-}
-
-static bool is_integer(Dwarf_Die *type)
-{
-    int tag = dwarf_tag(type);
-    return (tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type) && !is_float(type) &&
-           dwarf_bytesize(type) > 0 && dwarf_bytesize(type) <= WORD;
-}
-
-static bool is_named_size(Dwarf_Die *die)
-{
-    Dwarf_Die type = *die;
-    for (int depth = 0; depth < MAX_TYPE_DEPTH && type_of(&type, &type); depth++)
-        if (g_strcmp0(dwarf_diename(&type), "size_t") == 0)
-            return true;
-    return false;
-}
-
-static bool points_at_text(Dwarf_Die *pointer)
-{
-    Dwarf_Die target;
-    return dwarf_tag(pointer) == DW_TAG_pointer_type && type_of(pointer, &target) &&
-           dwarf_tag(&target) == DW_TAG_const_type && plain_type_of(&target, &target) &&
-           g_strcmp0(dwarf_diename(&target), "char") == 0;
-}
-
-/* `die` is a parameter or, for its result, a function. */
-static struct parameter describe(Dwarf_Die *die)
-{
-    struct parameter parameter = {0};
-    Dwarf_Die type;
-    if (!plain_type_of(die, &type))
-        return parameter;
-    if (is_pointer(&type)) {
-        parameter.size = WORD;
-        parameter.is_pointer = true;
-        parameter.is_string = points_at_text(&type);
-    } else if (is_integer(&type)) {
-        parameter.size = (uint8_t)dwarf_bytesize(&type);
-        if (dwarf_tag(&type) == DW_TAG_enumeration_type)
-            plain_type_of(&type, &type);
-        Dwarf_Word encoding = number_of(&type, DW_AT_encoding);
-        parameter.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-        parameter.is_size = is_named_size(die);
-    } else {
-        parameter.is_float = is_float(&type);
-    }
-    return parameter;
-}
 
 /* ---- The calling convention ------------------------------------------------------------------ */
 
 struct layout {
     bool integer_in_word[2];
-    bool has_float;
-    bool has_destructor; /* C++ passes such an object by address. */
+    Dwarf_Word float_size; /* Of its floating-point members, if it has any. */
+    bool has_two_float_sizes;
+    bool has_vector;
+    bool has_nested_array; /* Its elements, which may hold floats, are not looked at. */
+    bool has_wide_member;  /* One of 16 bytes or more, which may need an even register. */
+    bool has_destructor;   /* C++ passes such an object by address. */
     bool unknown;
 };
 
@@ -132,13 +51,13 @@ static void survey_member(Dwarf_Die *member, Dwarf_Word offset, struct layout *l
     if (tag == DW_TAG_subprogram) {
         const char *name = dwarf_diename(member);
         bool trivial = dwarf_hasattr(member, DW_AT_artificial) ||
-                       number_of(member, DW_AT_defaulted) == DW_DEFAULTED_in_class;
-        if ((name && name[0] == '~' && !trivial) || number_of(member, DW_AT_virtuality))
+                       die_number(member, DW_AT_defaulted) == DW_DEFAULTED_in_class;
+        if ((name && name[0] == '~' && !trivial) || die_number(member, DW_AT_virtuality))
             layout->has_destructor = true;
     } else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
-               !dwarf_hasattr(member, DW_AT_declaration) && plain_type_of(member, &type)) {
-        offset += number_of(member, DW_AT_data_member_location) +
-                  number_of(member, DW_AT_data_bit_offset) / 8;
+               !dwarf_hasattr(member, DW_AT_declaration) && die_plain_type(member, &type)) {
+        offset += die_number(member, DW_AT_data_member_location) +
+                  die_number(member, DW_AT_data_bit_offset) / 8;
         survey(&type, offset, layout, depth + 1);
     }
 }
@@ -149,16 +68,44 @@ static void survey(Dwarf_Die *type, Dwarf_Word offset, struct layout *layout, in
     Dwarf_Die inner = *type;
     if (depth > MAX_TYPE_DEPTH || dwarf_aggregate_size(type, &size) != 0) {
         layout->unknown = true;
-    } else if (is_record(type)) {
+    } else if (type_is_record(type)) {
         for (int end = dwarf_child(type, &inner); !end; end = dwarf_siblingof(&inner, &inner))
             survey_member(&inner, offset, layout, depth);
-    } else if (is_float(type) || (dwarf_tag(type) == DW_TAG_array_type &&
-                                  plain_type_of(type, &inner) && is_float(&inner))) {
-        layout->has_float = true;
+    } else if (type_is_float(type) || (dwarf_tag(type) == DW_TAG_array_type &&
+                                       die_plain_type(type, &inner) && type_is_float(&inner))) {
+        Dwarf_Word own = (Dwarf_Word)dwarf_bytesize(&inner);
+        if (die_number(&inner, DW_AT_encoding) == DW_ATE_complex_float)
+            own /= 2;
+        layout->has_two_float_sizes |= layout->float_size && layout->float_size != own;
+        layout->float_size = own;
+        layout->has_vector |= dwarf_hasattr(type, DW_AT_GNU_vector);
     } else {
+        layout->has_wide_member |= dwarf_tag(type) == DW_TAG_base_type && size > WORD;
+        layout->has_nested_array |= dwarf_tag(type) == DW_TAG_array_type &&
+                                    die_plain_type(type, &inner) && !type_is_integer(&inner) &&
+                                    !type_is_pointer(&inner);
         layout->integer_in_word[0] |= offset < WORD;
         layout->integer_in_word[1] |= offset + size > WORD;
     }
+}
+
+/* Up to four floats of one type go in floating-point registers, and any other mix in integer ones.
+ */
+static struct passing classify_aarch64_record(const struct layout *layout, unsigned size)
+{
+    enum { MOST_FLOATS = 4 };
+    unsigned words = (size + WORD - 1) / WORD;
+    if (layout->has_vector || layout->has_nested_array || layout->has_wide_member ||
+        layout->float_size > WORD)
+        return (struct passing){.unknown = true};
+    bool has_integer = layout->integer_in_word[0] || layout->integer_in_word[1];
+    if (layout->float_size && !layout->has_two_float_sizes && !has_integer &&
+        size <= MOST_FLOATS * layout->float_size)
+        return (struct passing){.floats = size / (unsigned)layout->float_size,
+                                .stack_words = words};
+    if (size > LARGEST_IN_REGISTERS)
+        return (struct passing){.integers = 1, .stack_words = 1, .by_address = true};
+    return (struct passing){.integers = words, .stack_words = words};
 }
 
 static struct passing classify_record(Dwarf_Die *type, const struct arch *arch)
@@ -166,17 +113,17 @@ static struct passing classify_record(Dwarf_Die *type, const struct arch *arch)
     struct layout layout = {0};
     survey(type, 0, &layout, 0);
     int size = dwarf_bytesize(type);
-    bool is_x86 = arch->elf_machine == EM_X86_64;
     if (layout.has_destructor ||
-        number_of(type, DW_AT_calling_convention) == DW_CC_pass_by_reference)
+        die_number(type, DW_AT_calling_convention) == DW_CC_pass_by_reference)
         return (struct passing){.integers = 1, .stack_words = 1, .by_address = true};
-    if (layout.unknown || size <= 1 || (layout.has_float && !is_x86))
+    if (layout.unknown || size <= 1)
         return (struct passing){.unknown = true};
+    if (arch->elf_machine == EM_AARCH64)
+        return classify_aarch64_record(&layout, (unsigned)size);
 
     unsigned words = ((unsigned)size + WORD - 1) / WORD;
     if (size > LARGEST_IN_REGISTERS)
-        return is_x86 ? (struct passing){.stack_words = words, .in_memory = true}
-                      : (struct passing){.integers = 1, .stack_words = 1, .by_address = true};
+        return (struct passing){.stack_words = words, .in_memory = true};
     unsigned integers = layout.integer_in_word[0] + (words > 1 && layout.integer_in_word[1]);
     return (struct passing){.integers = integers, .floats = words - integers, .stack_words = words};
 }
@@ -184,20 +131,21 @@ static struct passing classify_record(Dwarf_Die *type, const struct arch *arch)
 static struct passing classify(Dwarf_Die *die, const struct arch *arch)
 {
     Dwarf_Die type;
-    if (!plain_type_of(die, &type))
+    if (!die_plain_type(die, &type))
         return (struct passing){.unknown = true};
-    if (is_pointer(&type) || is_integer(&type))
+    if (type_is_pointer(&type) || type_is_integer(&type))
         return (struct passing){.integers = 1, .stack_words = 1};
-    if (is_float(&type) && dwarf_bytesize(&type) <= WORD)
+    if (type_is_float(&type) && dwarf_bytesize(&type) <= WORD)
         return (struct passing){.floats = 1, .stack_words = 1};
-    return is_record(&type) ? classify_record(&type, arch) : (struct passing){.unknown = true};
+    return type_is_record(&type) ? classify_record(&type, arch) : (struct passing){.unknown = true};
 }
 
 /* Moves past one argument. Returns whether its place is known. */
-static bool assign(struct cursor *cursor, struct passing passing, struct parameter *parameter)
+static bool assign(struct allocation *allocation, struct passing passing,
+                   struct parameter *parameter)
 {
-    const struct arch *arch = cursor->arch;
-    struct passing *used = &cursor->used;
+    const struct arch *arch = allocation->arch;
+    struct passing *used = &allocation->used;
     used->unknown |= passing.unknown;
     if (used->unknown)
         return false;
@@ -207,6 +155,11 @@ static bool assign(struct cursor *cursor, struct passing passing, struct paramet
     if (parameter->on_stack) {
         parameter->place = (uint16_t)((used->stack_words + (arch->link < 0)) * WORD);
         used->stack_words += passing.stack_words;
+        /* There, no later argument takes a register that this one had to leave. */
+        if (arch->elf_machine == EM_AARCH64) {
+            used->integers = passing.integers ? arch->n_arguments : used->integers;
+            used->floats = passing.floats ? arch->n_float_arguments : used->floats;
+        }
         used->unknown = used->stack_words >= UINT16_MAX / WORD;
     } else {
         if (passing.integers)
@@ -217,23 +170,21 @@ static bool assign(struct cursor *cursor, struct passing passing, struct paramet
     return true;
 }
 
-static struct cursor cursor_for(Dwarf_Die *die, const struct function *function,
-                                const struct arch *arch)
+static struct allocation allocation_for(Dwarf_Die *die, const struct function *function,
+                                        const struct arch *arch)
 {
-    struct cursor cursor = {arch};
-    Dwarf_Die unit;
-    int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
+    struct allocation allocation = {arch};
     /* Compilers drop and reorder the arguments of their private copies of a function. */
-    cursor.used.unknown = language == DW_LANG_Go || strstr(function->symbol, ".isra.") ||
-                          strstr(function->symbol, ".constprop.") ||
-                          number_of(die, DW_AT_calling_convention) == DW_CC_nocall;
+    allocation.used.unknown = strstr(function->symbol, ".isra.") ||
+                              strstr(function->symbol, ".constprop.") ||
+                              die_number(die, DW_AT_calling_convention) == DW_CC_nocall;
     Dwarf_Die result;
-    if (arch->result_address < 0 && plain_type_of(die, &result) && is_record(&result)) {
+    if (arch->result_address < 0 && die_plain_type(die, &result) && type_is_record(&result)) {
         struct passing passing = classify_record(&result, arch);
-        cursor.used.integers = passing.in_memory || passing.by_address;
-        cursor.used.unknown |= passing.unknown;
+        allocation.used.integers = passing.in_memory || passing.by_address;
+        allocation.used.unknown |= passing.unknown;
     }
-    return cursor;
+    return allocation;
 }
 
 /* ---- Parameters ------------------------------------------------------------------------------ */
@@ -297,20 +248,20 @@ static Dwarf_Die concrete_parameter(Dwarf_Die *function, Dwarf_Die *declared)
 struct reading {
     Dwarf_Die function;
     uint64_t entry;
-    struct cursor cursor;
+    struct allocation allocation;
     struct signature *signature;
 };
 
 static void add_parameter(struct reading *reading, Dwarf_Die *declared)
 {
-    const struct arch *arch = reading->cursor.arch;
+    const struct arch *arch = reading->allocation.arch;
     Dwarf_Die die = concrete_parameter(&reading->function, declared);
-    struct parameter parameter = describe(&die);
+    struct parameter parameter = die_describe(&die);
     parameter.name = dwarf_diename(&die);
 
     /* LLVM drops the unused arguments of a private function, which moves the others up. */
-    reading->cursor.used.unknown |= !dwarf_hasattr(&die, DW_AT_location);
-    bool placed = assign(&reading->cursor, classify(&die, arch), &parameter);
+    reading->allocation.used.unknown |= !dwarf_hasattr(&die, DW_AT_location);
+    bool placed = assign(&reading->allocation, classify(&die, arch), &parameter);
     locate(&die, reading->entry, arch, placed, &parameter);
     struct signature *signature = reading->signature;
     if (signature->n_parameters < SIGNATURE_MAX_PARAMETERS)
@@ -335,17 +286,24 @@ bool binary_signature(struct binary *binary, const struct function *function,
                       struct signature *signature)
 {
     *signature = (struct signature){0};
+    if (function->is_go) {
+        struct signature results;
+        go_arguments(binary, function, signature);
+        go_results(binary, function, &results);
+        signature->result = results.parameters[0];
+        return true;
+    }
     struct reading reading = {.entry = function->address, .signature = signature};
     Dwarf_Die unit, declared;
     if (!binary->arch || !debug_function(binary, function->address, &reading.function) ||
         dwarf_srclang(dwarf_diecu(&reading.function, &unit, NULL, NULL)) == DW_LANG_Mips_Assembler)
         return false;
 
-    reading.cursor = cursor_for(&reading.function, function, binary->arch);
+    reading.allocation = allocation_for(&reading.function, function, binary->arch);
     if (!origin_of(&reading.function, &declared))
         declared = reading.function;
     add_parameters(&reading, &declared, false);
-    signature->result = describe(&reading.function);
+    signature->result = die_describe(&reading.function);
     signature->result.place = binary->arch->result;
     /* -g1 and -gline-tables-only describe every function as `void f(void)`. */
     return signature->n_parameters || signature->result.size ||

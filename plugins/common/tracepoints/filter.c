@@ -78,7 +78,8 @@ static char *kernel_test(const struct tracepoint *tracepoint, const struct pav_t
     if (test->field >= tracepoint->n_fields)
         return test->field - tracepoint->n_fields == TASK_COMM ? string_test("COMM", test) : NULL;
     const struct tracepoint_field *field = &tracepoint->fields[test->field];
-    if (field->labels || field->bias || field->declared.flags & PAV_FIELD_PRIVATE)
+    if (field->labels || field->calls || field->bias || field->base_offset ||
+        field->declared.flags & PAV_FIELD_PRIVATE || (field->pid_use && tracepoint->has_other_pids))
         return NULL;
     if (field->declared.kind == PAV_TEXT)
         return field->size ? string_test(field->declared.name, test) : NULL;

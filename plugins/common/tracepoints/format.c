@@ -1,7 +1,7 @@
-/* Turns a tracepoint's format into typed fields. The `print fmt` line is never needed. */
+/* Turns a tracepoint's format into typed fields. */
 #include "tracepoint.h"
 
-enum { MAX_FIELDS = 512, MAX_RECORD_SIZE = 65536 };
+enum { MAX_FIELDS = 512, MAX_RECORD_SIZE = 65536, MAX_PRINT_FORMAT = 65536 };
 
 /* The types that are narrower or more signed than the slot of a system call's argument. */
 static const struct argument_type {
@@ -24,6 +24,7 @@ struct tracepoint *tracepoint_new(const char *name, uint32_t id)
     struct tracepoint *tracepoint = g_new0(struct tracepoint, 1);
     tracepoint->name = g_strdup(name);
     tracepoint->id = id;
+    tracepoint->platform = platform_native();
     return tracepoint;
 }
 
@@ -33,9 +34,11 @@ void tracepoint_free(struct tracepoint *tracepoint)
         return;
     for (uint32_t i = 0; i < tracepoint->n_fields; i++) {
         g_free((char *)tracepoint->fields[i].declared.name);
+        g_free(tracepoint->fields[i].structure);
         g_clear_pointer(&tracepoint->fields[i].labels, g_ptr_array_unref);
     }
     g_free(tracepoint->fields);
+    g_free(tracepoint->print_format);
     g_free(tracepoint->name);
     g_free(tracepoint);
 }
@@ -57,11 +60,17 @@ static void type_number(const struct tracepoint *tracepoint, struct tracepoint_f
             field->width = known->width ? MIN(known->width, field->size) : field->size;
         }
     }
+    if (is_syscall(tracepoint) && g_pattern_match_simple("struct *", type) && strchr(type, '*')) {
+        const char *name = type + strlen("struct ");
+        field->structure = g_strndup(name, strcspn(name, " *"));
+    }
     struct pav_field *declared = &field->declared;
     declared->kind = is_signed ? PAV_INT : PAV_UINT;
-    if (strchr(type, '*') || g_str_has_suffix(declared->name, "_ip") ||
-        g_strv_contains((const char *[]){"ip", "addr", "address", "call_site", NULL},
-                        declared->name))
+    if (g_str_equal(type, "double") && field->size == sizeof(double)) /* In a snapshot. */
+        declared->kind = PAV_FLOAT;
+    else if (strchr(type, '*') || g_str_has_suffix(declared->name, "_ip") ||
+             g_strv_contains((const char *[]){"ip", "addr", "address", "call_site", NULL},
+                             declared->name))
         declared->flags |= PAV_FIELD_HEX;
     else if (g_str_equal(type, "size_t"))
         declared->unit = "B";
@@ -111,12 +120,12 @@ static char *cut_name(char *declaration, bool *is_array)
     return name;
 }
 
-static bool has_field(const struct tracepoint *tracepoint, const char *name)
+int32_t tracepoint_find_field(const struct tracepoint *tracepoint, const char *name)
 {
     for (uint32_t i = 0; i < tracepoint->n_fields; i++)
         if (g_str_equal(tracepoint->fields[i].declared.name, name))
-            return true;
-    return false;
+            return (int32_t)i;
+    return -1;
 }
 
 struct tracepoint_field *tracepoint_add_field(struct tracepoint *tracepoint,
@@ -127,8 +136,9 @@ struct tracepoint_field *tracepoint_add_field(struct tracepoint *tracepoint,
     char *type = g_strstrip(copy);
     bool is_array;
     g_autofree char *name = cut_name(type, &is_array);
-    if (!*name || g_str_has_prefix(name, "common_") || has_field(tracepoint, name) ||
-        offset > MAX_RECORD_SIZE || size > MAX_RECORD_SIZE || tracepoint->n_fields == MAX_FIELDS)
+    if (!*name || g_str_has_prefix(name, "common_") ||
+        tracepoint_find_field(tracepoint, name) >= 0 || offset > MAX_RECORD_SIZE ||
+        size > MAX_RECORD_SIZE || tracepoint->n_fields == MAX_FIELDS)
         return NULL;
 
     tracepoint->fields =
@@ -154,10 +164,67 @@ struct tracepoint_field *tracepoint_add_field(struct tracepoint *tracepoint,
     return field;
 }
 
+const struct tracepoint_field *tracepoint_call_number(const struct tracepoint *tracepoint)
+{
+    const struct tracepoint_field *first = tracepoint->fields;
+    bool is_call = is_syscall(tracepoint) || tracepoint_is_raw_call(tracepoint);
+    return is_call && first && first->shape == TRACEPOINT_NUMBER ? first : NULL;
+}
+
+void tracepoint_add_call_name(struct tracepoint *tracepoint, bool by_number)
+{
+    const char *name = tracepoint->name;
+    if (!tracepoint_call_number(tracepoint))
+        return;
+    if (g_str_has_prefix(name, SYSCALL_ENTRY_PREFIX))
+        name += strlen(SYSCALL_ENTRY_PREFIX);
+    else if (g_str_has_prefix(name, SYSCALL_EXIT_PREFIX))
+        name += strlen(SYSCALL_EXIT_PREFIX);
+    struct tracepoint_field number = *tracepoint_call_number(tracepoint);
+    struct tracepoint_field *field =
+        tracepoint_add_field(tracepoint, "char syscall[]", number.offset, number.size, false);
+    if (!field)
+        return;
+    field->declared.flags = PAV_FIELD_QUIET;
+    field->declared.help = "The name of the system call";
+    field->shape = by_number ? TRACEPOINT_CALL_NAME : TRACEPOINT_CONSTANT;
+    field->constant = pav_text(name);
+    field->calls = syscall_table(tracepoint->platform);
+}
+
+void tracepoint_set_platform(struct tracepoint *tracepoint, const struct platform *platform)
+{
+    tracepoint->platform = platform;
+    for (uint32_t i = 0; i < tracepoint->n_fields; i++)
+        if (tracepoint->fields[i].calls)
+            tracepoint->fields[i].calls = syscall_table(platform);
+}
+
 static uint32_t number_after(const char *line, const char *key)
 {
     const char *found = strstr(line, key);
     return found ? (uint32_t)g_ascii_strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+/* A system call's arguments, and a probe's, are the program's own numbers. */
+static enum pid_use pid_use_of(const struct tracepoint *tracepoint,
+                               const struct tracepoint_field *field, const char *declaration)
+{
+    const char *name = field->declared.name;
+    if (field->shape != TRACEPOINT_NUMBER || field->size < sizeof(int32_t) ||
+        is_syscall(tracepoint) || g_str_has_prefix(tracepoint->name, "probe") ||
+        g_str_has_prefix(tracepoint->name, "uprobes:") ||
+        g_str_has_prefix(tracepoint->name, "sdt_"))
+        return PID_OF_NOBODY;
+    if ((g_str_equal(tracepoint->name, "task:task_newtask") && g_str_equal(name, "pid")) ||
+        (g_str_equal(tracepoint->name, "sched:sched_process_fork") &&
+         g_str_equal(name, "child_pid")))
+        return PID_OF_CHILD;
+    const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+    return g_str_has_prefix(declaration, "pid_t ") ||
+                   g_strv_contains((const char *[]){"pid", "ppid", "tgid", NULL}, last_word)
+               ? PID_OF_TASK
+               : PID_OF_NOBODY;
 }
 
 /* "size_t count;  offset:32;  size:8;  signed:0;" */
@@ -167,8 +234,11 @@ static void parse_field(struct tracepoint *tracepoint, char *line)
     if (!rest)
         return;
     *rest++ = '\0';
-    tracepoint_add_field(tracepoint, line, number_after(rest, "offset:"),
-                         number_after(rest, "size:"), number_after(rest, "signed:"));
+    struct tracepoint_field *field =
+        tracepoint_add_field(tracepoint, line, number_after(rest, "offset:"),
+                             number_after(rest, "size:"), number_after(rest, "signed:"));
+    if (field)
+        field->pid_use = pid_use_of(tracepoint, field, line);
 }
 
 struct tracepoint *tracepoint_parse(const char *system, const char *text, size_t length,
@@ -183,47 +253,12 @@ struct tracepoint *tracepoint_parse(const char *system, const char *text, size_t
     g_autofree char *name = g_strconcat(system, ":", first, NULL);
     struct tracepoint *tracepoint = tracepoint_new(name, number_after(rest, "ID: "));
     tracepoint->swapped = swapped;
-    for (char *line; (line = strsep(&rest, "\n")) && !g_str_has_prefix(line, "print fmt:");)
+    for (char *line; !tracepoint->print_format && (line = strsep(&rest, "\n"));) {
         if (skip_prefix(&line, "\tfield:"))
             parse_field(tracepoint, line);
+        else if (skip_prefix(&line, "print fmt:"))
+            tracepoint->print_format = g_strndup(line, MIN(strlen(line), MAX_PRINT_FORMAT));
+    }
+    tracepoint_add_call_name(tracepoint, tracepoint_is_raw_call(tracepoint));
     return tracepoint;
-}
-
-void task_fields_append(GArray *fields)
-{
-    static const char prefix[] = "common_";
-    static const struct pav_field task_fields[N_TASK_FIELDS] = {
-        [TASK_PID] = PAV_FIELD(.name = "common_pid", .kind = PAV_INT, .role = PAV_ROLE_PID),
-        [TASK_TID] = PAV_FIELD(.name = "common_tid", .kind = PAV_INT, .role = PAV_ROLE_TID),
-        [TASK_COMM] = PAV_FIELD(.name = "common_comm", .kind = PAV_TEXT, .role = PAV_ROLE_COMM),
-        [TASK_CPU] = PAV_FIELD(.name = "common_cpu", .kind = PAV_INT, .role = PAV_ROLE_CPU),
-    };
-    for (size_t i = 0; i < N_TASK_FIELDS; i++) {
-        struct pav_field field = task_fields[i];
-        const char *short_name = field.name + strlen(prefix);
-        bool taken = false;
-        for (guint own = 0; own < fields->len; own++)
-            taken |= g_str_equal(g_array_index(fields, struct pav_field, own).name, short_name);
-        if (!taken)
-            field.name = short_name;
-        g_array_append_val(fields, field);
-    }
-}
-
-const struct pav_event *tracepoint_declare(const struct tracepoint *tracepoint,
-                                           struct pav_instance *self, const char *const *aliases)
-{
-    g_autoptr(GArray) fields = g_array_new(TRUE, TRUE, sizeof(struct pav_field));
-    for (uint32_t i = 0; i < tracepoint->n_fields; i++) {
-        struct pav_field field = tracepoint->fields[i].declared;
-        if (tracepoint->fields[i].labels)
-            field.kind = PAV_TEXT;
-        g_array_append_val(fields, field);
-    }
-    task_fields_append(fields);
-    struct pav_declaration declaration = {.size = sizeof declaration,
-                                          .name = tracepoint->name,
-                                          .aliases = aliases,
-                                          .fields = &g_array_index(fields, struct pav_field, 0)};
-    return self->host->declare(self, &declaration);
 }

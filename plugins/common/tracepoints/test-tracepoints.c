@@ -1,8 +1,8 @@
 /* Formats, decoding and filter text, without a kernel. */
 #include "harness.h"
-#include "tracepoint.h"
+#include "print-format.h"
 
-enum { NUMBER, DFD, FD, COUNT, RET, BUFFER, NAME, PATH, ADDRESS, N_FIELDS };
+enum { NUMBER, DFD, FD, COUNT, RET, BUFFER, NAME, PATH, ADDRESS, SYSCALL, N_FIELDS };
 
 static const char example[] =
     "name: sys_enter_example\nID: 834\nformat:\n"
@@ -136,11 +136,55 @@ static void test_clauses(void)
     g_assert_null(filter_of(NULL, 0));
 }
 
+/* "NAME=VALUE/MASK ..." after the kind, for the field that `declaration` declares. */
+static const char *notation_in(const char *print, const char *declaration, uint32_t size)
+{
+    struct tracepoint *tracepoint = tracepoint_new("a:b", 1);
+    g_test_queue_destroy((GDestroyNotify)tracepoint_free, tracepoint);
+    const struct tracepoint_field *field =
+        tracepoint_add_field(tracepoint, declaration, 8, size, true);
+    for (size_t length = 0; length < strlen(print); length++)
+        print_format_notation(keep(g_strndup(print, length)), field);
+    const struct pav_notation *notation = print_format_notation(print, field);
+    const char *text = notation ? format("%u", notation->kind) : "none";
+    for (const struct pav_constant *constant = notation ? notation->constants : NULL;
+         constant && constant->name; constant++)
+        text =
+            format("%s %s=%d/%d", text, constant->name, (int)constant->value, (int)constant->mask);
+    return text;
+}
+
+static void test_print_formats(void)
+{
+    static const char *const numbers[][2] = {
+        {"__print_symbolic(REC->x, { 1, \"A\" }, { -2, \"B\" }, { LEFT_OUT, \"C\" }, { 3, \"4K\" "
+         "})",
+         "1 A=1/0 B=-2/0"},
+        {"__print_flags(REC->x & 7, \"|\", {(( gfp_t)((1UL) << (2))) | 0x1, \"A\"}, {3 & ~1, "
+         "\"B\"})"
+         " : \"R\"",
+         "2 R=0/7 A=5/0 B=2/0"},
+        {"__print_symbolic(REC->xy, { 1, \"A\" }), __print_symbolic((int)(REC->x), { 1, \"B\" })",
+         "1 B=1/0"},
+        {"__print_symbolic(REC->x >> 4, { 1, \"A\" })", "none"},
+        {"__print_symbolic(REC->x, { (LEFT_OUT) - 1, \"A\" }, { 2 * 3, \"B\" })", "none"},
+        {"\"%*d%% %pI4\", 1, f(2, 3), &REC->x", "3"},
+        {"\"%d %pI4\", REC->x, REC->y", "none"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        g_assert_cmpstr(notation_in(numbers[i][0], "int x", 4), ==, numbers[i][1]);
+    g_assert_cmpstr(notation_in("\"%pI6c\", REC->x", "__u8 x[16]", 16), ==, "3");
+    g_assert_cmpstr(notation_in("\"%pISpc\", REC->x", "__u8 x[28]", 28), ==, "4");
+    const char *deep = format("__print_symbolic(REC->x, {%s", keep(g_strnfill(500, '(')));
+    g_assert_cmpstr(notation_in(deep, "int x", 4), ==, "none");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/tracepoints/format", test_format);
     add_test("/tracepoints/decoding", test_decoding);
+    add_test("/tracepoints/print-formats", test_print_formats);
     add_test("/tracepoints/filter/single-tests", test_single_tests);
     add_test("/tracepoints/filter/clauses", test_clauses);
     return g_test_run();

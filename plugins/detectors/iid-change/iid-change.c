@@ -18,6 +18,8 @@ static int32_t change_create(struct pav_instance *self)
         .length = change->detector.history,
     };
     change->threshold = betting_threshold(&change->betting, change->detector.alpha);
+    change->detector.extra_size = sizeof(struct martingale);
+    change->detector.extra_per_value = sizeof(double);
     return status;
 }
 
@@ -26,12 +28,13 @@ static int32_t change_consume(struct pav_instance *self, const struct pav_batch 
     struct change *change = self->state;
     for (uint32_t row = 0; row < batch->n_rows; row++) {
         float value = 0;
-        struct iid_series *series = iid_take(&change->detector, batch, row, &value);
-        if (!series)
+        struct iid_series *series = NULL;
+        int32_t status = iid_take(self, batch, row, &series, &value);
+        if (status == PAV_ERROR)
+            return status;
+        if (status == PAV_NO)
             continue;
         double p = iid_p_value(series->history, value, IID_TWO_SIDED);
-        if (!series->extra)
-            series->extra = martingale_new(&change->betting, p);
         struct martingale *martingale = series->extra;
         double winnings = martingale_add(martingale, &change->betting, p);
         if (martingale->pause > 0)

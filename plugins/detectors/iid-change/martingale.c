@@ -1,6 +1,5 @@
 #include "martingale.h"
 
-#include <glib.h>
 #include <math.h>
 
 static double log_bet(const struct betting *betting, double p)
@@ -16,20 +15,13 @@ double betting_threshold(const struct betting *betting, double alpha)
     return exp(betting->length * log_bet(betting, alpha));
 }
 
-struct martingale *martingale_new(const struct betting *betting, double p)
-{
-    struct martingale *martingale =
-        g_malloc0(sizeof *martingale + betting->length * sizeof(double));
-    double bet = log_bet(betting, p);
-    for (uint32_t i = 0; i < betting->length; i++)
-        martingale->log_bets[i] = bet;
-    return martingale;
-}
-
 double martingale_add(struct martingale *martingale, const struct betting *betting, double p)
 {
     martingale->log_bets[martingale->next] = log_bet(betting, p);
     martingale->next = (martingale->next + 1) % betting->length;
+    martingale->is_full |= martingale->next == 0;
+    if (!martingale->is_full)
+        return 0;
     double sum = 0;
     for (uint32_t i = 0; i < betting->length; i++)
         sum += martingale->log_bets[i];

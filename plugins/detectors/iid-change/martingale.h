@@ -10,7 +10,9 @@ struct betting {
     uint32_t length;
 };
 
+/* Starts out zeroed. */
 struct martingale {
+    bool is_full;
     uint32_t next;
     uint32_t pause; /* How many more values pass before it may fire again. */
     double log_bets[];
@@ -18,7 +20,5 @@ struct martingale {
 
 /* What it comes to if every p-value is `alpha`. */
 double betting_threshold(const struct betting *betting, double alpha);
-/* As if all earlier values had had this p-value. Free it with g_free. */
-struct martingale *martingale_new(const struct betting *betting, double p);
-/* Returns its new value, which may be infinite. */
+/* Returns its new value, which may be infinite; 0 until `length` bets have been made. */
 double martingale_add(struct martingale *martingale, const struct betting *betting, double p);

@@ -26,8 +26,11 @@ static int32_t spike_consume(struct pav_instance *self, const struct pav_batch *
     struct spike *spike = self->state;
     for (uint32_t row = 0; row < batch->n_rows; row++) {
         float value = 0;
-        struct iid_series *series = iid_take(&spike->detector, batch, row, &value);
-        if (!series)
+        struct iid_series *series = NULL;
+        int32_t status = iid_take(self, batch, row, &series, &value);
+        if (status == PAV_ERROR)
+            return status;
+        if (status == PAV_NO)
             continue;
         if (series->seen >= spike->detector.warm_up &&
             !iid_screen_clears(&spike->screen, series->history, value)) {

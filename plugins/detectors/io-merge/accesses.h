@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "hosts.h"
 #include "savings.h"
 
 struct file {
@@ -17,6 +18,8 @@ struct access {
     struct file *file;
     GList in_file; /* Its data is NULL unless it is linked. */
     GList in_table;
+    struct name_use *name; /* NULL if the trace does not name its host and file. */
+    GQuark host;
 
     /* The latest transfer, if `verdict.first.effects` is set. */
     struct verdict verdict;

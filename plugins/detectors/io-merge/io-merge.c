@@ -25,6 +25,7 @@ struct detector {
     struct pav_instance *self;
     struct savings savings;
     struct access_table accesses;
+    struct name_table names;
     struct pav_writer *writer;
     const struct pav_event *pair_event;
     int64_t max_size;
@@ -107,6 +108,8 @@ static void take_pair(struct detector *detector, struct access *access, const st
                                       text_of(second->file, ""), io_layer_name(layers));
     }
     enum reason reason = verdict_reach(&access->verdict, &second->touch);
+    if (access->name && name_use_conflicts(access->name, access->host, second->touch.effects))
+        reason = MAX(reason, OTHER_HOST);
     enum category category = reason_category(reason);
     pav_count(detector->categories[category], 1);
     access->total->pairs[category]++;
@@ -133,6 +136,26 @@ static void take_pair(struct detector *detector, struct access *access, const st
     run->reason = MAX(run->reason, reason);
 }
 
+/* `access` may be NULL; if not, it spares its later calls the look-up. */
+static void note_host(struct detector *detector, struct access *access, const struct call *call,
+                      int64_t file_id)
+{
+    if (access && access->name) {
+        name_use_add(access->name, access->host, call->touch.effects);
+        return;
+    }
+    if (call->host->kind != PAV_TEXT || call->file->kind != PAV_TEXT ||
+        !io_file_is_identified(file_id))
+        return;
+    struct name_use *name = name_table_get(&detector->names, call->file->as.text);
+    GQuark host = g_quark_from_string(call->host->as.text);
+    name_use_add(name, host, call->touch.effects);
+    if (access) {
+        access->name = name;
+        access->host = host;
+    }
+}
+
 static void take_call(struct detector *detector, const struct pav_batch *batch, uint32_t row,
                       uint32_t effects)
 {
@@ -140,6 +163,7 @@ static void take_call(struct detector *detector, const struct pav_batch *batch, 
     struct call call = read_call(batch, row, effects);
     uint64_t id = number_at(batch, ACCESS, row), file_id = number_at(batch, FILE_ID, row);
     struct access *access = access_find(table, id);
+    note_host(detector, access, &call, (int64_t)file_id);
 
     bool too_large = call.touch.bytes > detector->max_size;
     if (effects & IO_EFFECT_ENDS_RUN || (effects & IO_EFFECT_TRANSFERS && too_large)) {
@@ -169,7 +193,7 @@ static int32_t consume(struct pav_instance *self, const struct pav_batch *batch)
     struct detector *detector = self->state;
     for (uint32_t row = 0; row < batch->n_rows; row++) {
         int64_t effects = number_at(batch, EFFECTS, row);
-        if (effects <= 0 || effects & IO_EFFECT_NESTED || number_at(batch, ACCESS, row) < 0)
+        if (effects < 0 || effects & IO_EFFECT_NESTED || number_at(batch, ACCESS, row) < 0)
             continue;
         if (!(effects & IO_EFFECT_SPECIAL) || detector->all_files)
             take_call(detector, batch, row, (uint32_t)effects);
@@ -248,6 +272,7 @@ static int32_t create(struct pav_instance *self)
         .omitted = self->host->counter(self, "omitted-calls"),
     };
     savings_init(&detector->savings, self);
+    name_table_init(&detector->names);
     access_table_init(&detector->accesses, &detector->savings);
     for (int category = 0; category < N_CATEGORIES; category++) {
         g_autofree char *name = g_strdup_printf("category%d", category);
@@ -264,6 +289,7 @@ static void destroy(struct pav_instance *self)
     if (!detector->self)
         return;
     access_table_clear(&detector->accesses);
+    name_table_clear(&detector->names);
     savings_clear(&detector->savings);
     pav_writer_free(detector->writer);
 }

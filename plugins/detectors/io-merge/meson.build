@@ -1,6 +1,6 @@
 plugins += {
   'name': 'io-merge',
-  'sources': files('accesses.c', 'io-merge.c', 'pair.c', 'savings.c', 'verdict.c'),
+  'sources': files('accesses.c', 'hosts.c', 'io-merge.c', 'pair.c', 'savings.c', 'verdict.c'),
   'dependencies': [common_io],
 }
 tests += {'name': 'io-merge', 'sources': files('test-io-merge.c'), 'plugins': ['io-merge', 'libiotrace']}

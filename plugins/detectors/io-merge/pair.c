@@ -19,6 +19,7 @@ enum field {
     HOST,
     PID,
     TID,
+    SECOND_DURATION,
     N_FIELDS
 };
 
@@ -45,6 +46,8 @@ static const struct pav_field fields[N_FIELDS + 1] = {
     [HOST] = LABEL(.name = "hostname"),
     [PID] = PAV_FIELD(.name = "pid", .kind = PAV_INT, .role = PAV_ROLE_PID),
     [TID] = PAV_FIELD(.name = "tid", .kind = PAV_INT, .role = PAV_ROLE_TID),
+    [SECOND_DURATION] = PAV_FIELD(.name = "second_duration", .kind = PAV_INT, .unit = "ns",
+                                  .flags = PAV_FIELD_QUIET),
 };
 
 const struct pav_event *pair_declare(struct pav_instance *self)
@@ -80,6 +83,7 @@ void pair_write(struct pav_writer *writer, const struct pav_event *event,
         [HOST] = *second->host,
         [PID] = io_value(second->pid),
         [TID] = io_value(second->tid),
+        [SECOND_DURATION] = pav_int(second->touch.end - second->touch.start),
     };
     pav_writer_add(writer, event, access->time + (second->time - access->time) / 2, values, NULL);
 }

@@ -20,6 +20,7 @@ static const struct {
     [OTHER_MAPPED] = {CANNOT_TELL, "another access mapped the file"},
     [RANGE_UNKNOWN] = {CANNOT_TELL, "another access transferred data, and an offset is unknown"},
     [ORDER_UNKNOWN] = {CANNOT_TELL, "a conflicting call ran at the same time"},
+    [OTHER_HOST] = {CANNOT_TELL, "another host uses a file of this name"},
     [TOO_CROWDED] = {CANNOT_TELL, "too many accesses use the file at once"},
     [OTHER_SYNCED] = {CANNOT_MERGE, "another access synced the file"},
     [OTHER_APPENDED] = {CANNOT_MERGE, "another access appended too"},

@@ -16,7 +16,7 @@ struct input {
     enum role role;
     const struct syscall *syscall;
     const struct pav_event *event; /* The one that it leads to, if any. */
-    bool bound;
+    const struct pav_event *bound; /* The last that it has been given. */
 };
 
 /* The call that a thread is in. */
@@ -34,6 +34,7 @@ struct detector {
     GHashTable *threads;
     struct files files;
     struct pav_writer *writer;
+    bool has_unknown_file;
 };
 
 /* A row of the batch being consumed. */
@@ -55,6 +56,21 @@ static void set_descriptor(struct io_call *call, int64_t argument)
 {
     call->handle_kind = (int32_t)argument < 0 ? IO_NO_HANDLE : IO_DESCRIPTOR;
     call->handle = (uint32_t)argument;
+}
+
+/* Only a write through another opening can forbid a merge, so the loader's reads need no word. */
+static void warn_of_unknown_file(struct detector *detector, const struct invocation *invocation,
+                                 const struct io_call *call)
+{
+    bool may_write =
+        !invocation->syscall->arguments[1] || (invocation->arguments[1] & O_ACCMODE) != O_RDONLY;
+    if (!may_write || (call->flags & IO_FAILED) || detector->has_unknown_file)
+        return;
+    detector->has_unknown_file = true;
+    pav_log(detector->self, PAV_LOG_WARNING,
+            "this kernel does not give the path of an open, and a file was not found in /proc "
+            "either; such files have no name, may be devices, and two openings of one count as two "
+            "files");
 }
 
 static void emit(struct detector *detector, const struct thread *thread, const struct moment *now,
@@ -115,6 +131,8 @@ static void complete(struct detector *detector, const struct thread *thread,
     switch (syscall->duty) {
     case DUTY_OPEN:
         name = files_identify(&detector->files, &call, (int32_t)first, thread->path);
+        if (!name)
+            warn_of_unknown_file(detector, invocation, &call);
         G_GNUC_FALLTHROUGH;
     case DUTY_NONE:
         emit(detector, thread, now, &call, name);
@@ -313,7 +331,7 @@ static int32_t create(struct pav_instance *self)
 static int32_t bind(struct pav_instance *self, uint32_t input, const struct pav_event *event,
                     int32_t field)
 {
-    input_at(self->state, input)->bound = true;
+    input_at(self->state, input)->bound = event;
     return PAV_OK;
 }
 
@@ -321,9 +339,11 @@ static int32_t prepare(struct pav_instance *self)
 {
     struct detector *detector = self->state;
     for (guint i = 0; i < detector->inputs->len; i++) {
-        const struct pav_event *event = input_at(detector, i)->event;
-        if (event && event->stacks)
+        const struct input *input = input_at(detector, i);
+        if (input->event && input->event->stacks)
             self->host->add_flags(self, i, PAV_INPUT_STACKS);
+        if (input->role == RETURN && input->bound && input[-1].bound)
+            self->host->pair(self, input[-1].bound, input->bound, PAV_PAIR_SAME_THREAD);
     }
     return PAV_OK;
 }

@@ -28,13 +28,33 @@ static void assert_hundred_writes(const struct outcome *outcome)
     g_assert_cmpint(int_at(finding, "details", "total_bytes"), ==, 1000);
 }
 
+/* Debian 12's tracepoints have none, but BPF reads them. */
+static bool kernel_gives_paths(void)
+{
+    return strstr(run_pavcore("--list-events", "syscalls:sys_enter_openat")->out, "__filename_val");
+}
+
+static bool missed_a_file(const struct outcome *outcome)
+{
+    return !kernel_gives_paths() && strstr(outcome->err, "a file was not found in /proc");
+}
+
+static bool need_paths(void)
+{
+    bool has_paths = kernel_gives_paths();
+    if (!has_paths)
+        g_test_skip("needs BPF, or a kernel whose openat tracepoint has the path");
+    return has_paths;
+}
+
 static void test_names_the_line(void)
 {
     if (!need_root())
         return;
     const struct outcome *outcome = watch("small");
     assert_hundred_writes(outcome);
-    g_assert_cmpstr(text_at(finding_at(outcome, 0), "fields", "file"), ==, "small.dat");
+    if (kernel_gives_paths())
+        g_assert_cmpstr(text_at(finding_at(outcome, 0), "fields", "file"), ==, "small.dat");
     assert_contains(stack_of(finding_at(outcome, 0)), "write < scribble");
     assert_contains(outcome->out, place_of_the_small_call());
 }
@@ -45,20 +65,25 @@ static void test_no_false_alarm(void)
         return;
     g_assert_cmpuint(count_findings(watch("buffered")), ==, 0);
     const struct outcome *outcome = watch("piping");
-    g_assert_cmpuint(count_findings(outcome), ==, 0);
+    /* The pipe is known on any kernel, but /dev/null only by its path. */
+    bool missed = missed_a_file(outcome);
+    g_assert_cmpuint(count_findings(outcome), ==, missed ? 1 : 0);
     g_assert_cmpint(int_at(outcome->stats, "detectors", "io-merge", "counters", "omitted-calls"),
-                    ==, 20);
+                    ==, missed ? 10 : 20);
 }
 
 static void test_categories(void)
 {
-    if (need_root())
-        g_assert_cmpstr(categories_of(watch("crossing")), ==, "1 1 1 1");
+    if (!need_root())
+        return;
+    const struct outcome *outcome = watch("crossing");
+    if (!missed_a_file(outcome))
+        g_assert_cmpstr(categories_of(outcome), ==, "1 1 1 1");
 }
 
 static void test_offsets(void)
 {
-    if (!need_root())
+    if (!need_root() || !need_paths())
         return;
     const struct outcome *outcome =
         run_pavcore("-r", "io:write.bytes < 512", "--", workload("scribbler"), "inheriting");
@@ -104,9 +129,18 @@ static const struct outcome *record(const char *options, const char *scene)
 #define EVENTS(name) " -e syscalls:sys_enter_" name ",syscalls:sys_exit_" name
 #define BASIC_EVENTS EVENTS("write") EVENTS("openat") EVENTS("close") EVENTS("lseek")
 
+static bool need_recorded_paths(void)
+{
+    const char *layout = read_file("/sys/kernel/tracing/events/syscalls/sys_enter_openat/format");
+    bool has_paths = strstr(layout, "__filename_val");
+    if (!has_paths)
+        g_test_skip("needs a kernel whose openat tracepoint has the path");
+    return has_paths;
+}
+
 static void test_recordings(void)
 {
-    if (!need_root() || !need_program("perf"))
+    if (!need_root() || !need_program("perf") || !need_paths() || !need_recorded_paths())
         return;
     const struct outcome *outcome = record("--call-graph dwarf" BASIC_EVENTS, "small");
     assert_hundred_writes(outcome);

@@ -63,6 +63,8 @@ struct call *calls_add(struct calls *calls, const struct key *key)
     calls->spare = call->chained;
     call->key = *key;
     call->by_age.data = call;
+    if (!calls->next_due)
+        calls->next_due = &call->by_age;
     chain(calls, call);
     g_queue_push_tail_link(&calls->by_age, &call->by_age);
     return call;
@@ -73,6 +75,8 @@ void calls_remove(struct calls *calls, struct call *call)
     *call->chained_from = call->chained;
     if (call->chained)
         call->chained->chained_from = call->chained_from;
+    if (calls->next_due == &call->by_age)
+        calls->next_due = call->by_age.next;
     g_queue_unlink(&calls->by_age, &call->by_age);
     g_clear_pointer(&call->row, calls->host->row_unref);
     call->chained = calls->spare;

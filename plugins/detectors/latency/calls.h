@@ -38,6 +38,7 @@ struct call {
     /* Most calls end within the batch that they began in, so the row is copied only if needed. */
     const struct pav_row *row;
     uint32_t batch_row;
+    bool is_settled; /* `pending` has no more to say about it. */
 
     struct call *chained; /* In its bucket, newest first; or among the spare ones. */
     struct call **chained_from;
@@ -48,7 +49,8 @@ struct calls {
     const struct pav_host *host;
     struct call **buckets;
     size_t n_buckets;
-    GQueue by_age; /* Oldest first. */
+    GQueue by_age;         /* Oldest first. */
+    const GList *next_due; /* In that queue: all before it are settled. */
     struct call *spare;
 };
 
@@ -56,7 +58,7 @@ void calls_init(struct calls *calls, const struct pav_host *host);
 void calls_clear(struct calls *calls);
 /* The newest with this key, or NULL. */
 struct call *calls_find(const struct calls *calls, const struct key *key);
-/* The caller sets its time and row. */
+/* The caller sets the members that follow its key. */
 struct call *calls_add(struct calls *calls, const struct key *key);
 void calls_remove(struct calls *calls, struct call *call);
 void calls_remove_all(struct calls *calls);

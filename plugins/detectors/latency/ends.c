@@ -120,3 +120,9 @@ char *ends_call_name(const struct ends *ends, const char *event)
     size_t suffix = g_str_has_suffix(event, PROBE_RETURN) ? strlen(PROBE_RETURN) : 0;
     return g_strndup(event, strlen(event) - suffix);
 }
+
+bool ends_never_returns(const struct ends *ends, const char *call)
+{
+    static const char *const names[] = {"exit", "exit_group", "rt_sigreturn", NULL};
+    return ends->pairing == PAIR_SYSCALLS && g_strv_contains(names, call);
+}

@@ -27,3 +27,5 @@ void ends_clear(struct ends *ends);
 /* What the names of a call's two events have in common: "read" of "syscalls:sys_exit_read". The
  * result is to be freed. */
 char *ends_call_name(const struct ends *ends, const char *event);
+/* Whether the call of this name has no end to wait for, like the system call `exit`. */
+bool ends_never_returns(const struct ends *ends, const char *call);

@@ -49,6 +49,54 @@ static void test_any_two_events(void)
                     "fifth=13");
 }
 
+static void test_pending(void)
+{
+    const char *rule = "pending(row.opens, row.closes, nested=true)";
+    g_assert_cmpstr(pairs_for(format("%s > 6s", rule)), ==, "first=6 third=6 fifth=6");
+    g_assert_cmpstr(pairs_for(format("%s >= 5s where shard == 1", rule)), ==,
+                    "first=5 second=5 fourth=5 fifth=5");
+    const struct outcome *outcome =
+        run_pavcore("-i", "requests.csv", "-r", format("%s > 2 * 5s", rule));
+    g_assert_cmpstr(all_at(outcome, "time"), ==, "10.000000001 25.000000001");
+
+    write_file("leaks.csv", "time,got,freed,note\n0,1,,a\n1,2,,b\n2,3,,b\n3,,1,\n4,1,,c\n9,,7,\n");
+    g_assert_cmpstr(pairs_of(run_pavcore("-i", "leaks.csv", "-r", "pending(row.got, row.freed)")),
+                    ==, "b=8 b=7 c=5");
+    outcome =
+        run_pavcore("-i", "leaks.csv", "-r", "count(pending(row.got, row.freed), all) by note",
+                    "-r", "latency(row.got, row.freed) > 1min");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "2 1");
+    assert_contains(outcome->err, "3 still open at the end, the oldest for 8 s");
+}
+
+static void test_ends_in_rows_of_their_own(void)
+{
+    GString *rows = g_string_new("time,id,k\n0,0,other\n");
+    for (int i = 0; i < 3000; i++)
+        g_string_append_printf(rows, "%d,%d,start\n%d.5,%d,end\n", i, i % 3, i, i % 3);
+    write_file("in.csv", keep(g_string_free(rows, FALSE)));
+    const char *ends = "row.id where k == start, row.id where k == end";
+    const struct outcome *outcome = run_pavcore(
+        "-i", "in.csv", "-r", format("count(latency(%s), all) where duration == 0.5s", ends), "-r",
+        format("pending(%s).duration > 1s", ends), "-r",
+        "count(latency(row.id where time > 0, row.id), all)");
+    g_assert_cmpstr(all_at(outcome, "value"), ==, "3000 5996");
+}
+
+static void test_pending_fires_while_open(void)
+{
+    if (!need_root())
+        return;
+    /* `cat` reads until the test closes its input. */
+    struct process *process = start_pavcore(
+        "-r", "pending(syscalls:*) > 300ms where syscall == read : stack", "--", "cat");
+    wait_for_text(process->audit_path, "pending(syscalls:read)");
+    const struct outcome *outcome = wait_for_exit(process);
+    assert_status(outcome, 0);
+    g_assert_cmpint(int_at(finding_at(outcome, 0), "value"), ==, 300000001);
+    assert_contains(stack_of(finding_at(outcome, 0)), "read");
+}
+
 static void test_declared(void)
 {
     const char *keys = "plugin: latency, name: request, begin: row, end: row, key: 'opens:closes'";
@@ -195,6 +243,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_test("/latency/any-two-events", test_any_two_events);
+    add_test("/latency/pending", test_pending);
+    add_test("/latency/ends-in-rows-of-their-own", test_ends_in_rows_of_their_own);
+    add_test("/latency/pending-fires-while-open", test_pending_fires_while_open);
     add_test("/latency/declared", test_declared);
     add_test("/latency/state-is-bounded", test_state_is_bounded);
     add_test("/latency/mistakes", test_mistakes);

@@ -8,6 +8,10 @@ struct bar {
     const struct step *step;
     int64_t start;
     int64_t duration;
+    const char *extras;
+    int64_t number, parent; /* Both 0 if the source does not number its spans. */
+    int32_t pid;            /* 0 if unknown. */
+    int32_t exit_status;
 };
 
 /* `bars` are in order of time. Only the `most` longest are shown. */

@@ -3,31 +3,43 @@
 
 #include <math.h>
 
-enum { DURATION, PATH, MESSAGE, RUN, RUN_NUMBER, RUN_DATE };
+enum { DURATION, PATH, MESSAGE, RUN, RUN_NUMBER, RUN_DATE, NUMBER, PARENT, EXTRAS, STATUS, PID };
 
 struct regression {
     const char *event; /* The names of the subject. */
     const char *field;
     struct history history;
     GArray *bars; /* While there is one run. */
+    GStringChunk *extras;
     uint64_t *omitted_spans;
 };
 
 static int32_t regression_create(struct pav_instance *self)
 {
     static const char *const fields[] = {
-        [PATH] = "path", [MESSAGE] = "msg", [RUN] = "run", [RUN_NUMBER] = "run_number"};
+        [PATH] = "path",
+        [MESSAGE] = "msg",
+        [RUN] = "run",
+        [RUN_NUMBER] = "run_number",
+        [RUN_DATE] = "run_date",
+        [NUMBER] = "span_number",
+        [PARENT] = "span_parent",
+        [EXTRAS] = "span_extras",
+        [STATUS] = "exit_status",
+    };
     struct regression *regression = self->state;
     history_init(&regression->history);
     regression->bars = g_array_new(FALSE, FALSE, sizeof(struct bar));
+    regression->extras = g_string_chunk_new(4096);
     regression->omitted_spans = self->host->counter(self, "omitted-spans");
     if (self->by)
         return pav_fail(self, "it matches steps by their path, and takes no `by`");
     uint32_t input = self->host->subscribe(self, self->subject ? self->subject : "span",
                                            PAV_INPUT_MAIN | PAV_INPUT_NUMERIC);
     for (size_t i = PATH; i < G_N_ELEMENTS(fields); i++)
-        self->host->want(self, input, fields[i], PAV_ROLE_NONE, 0);
-    self->host->want(self, input, "run_date", PAV_ROLE_NONE, PAV_WANT_OPTIONAL);
+        self->host->want(self, input, fields[i], PAV_ROLE_NONE,
+                         i < RUN_DATE ? 0 : PAV_WANT_OPTIONAL);
+    self->host->want(self, input, NULL, PAV_ROLE_PID, 0);
     return PAV_OK;
 }
 
@@ -45,6 +57,28 @@ static const char *text_of(const struct pav_value *value)
     return value->kind == PAV_TEXT ? value->as.text : "";
 }
 
+static int64_t integer_of(const struct pav_value *value)
+{
+    return value->kind == PAV_INT ? value->as.i : 0;
+}
+
+static void add_bar(struct regression *regression, const struct step *step,
+                    const struct pav_batch *batch, uint32_t row)
+{
+    const struct pav_value *const *columns = batch->columns;
+    struct bar bar = {
+        .step = step,
+        .start = batch->times[row],
+        .duration = llround(pav_to_double(&columns[DURATION][row])),
+        .extras = g_string_chunk_insert(regression->extras, text_of(&columns[EXTRAS][row])),
+        .number = integer_of(&columns[NUMBER][row]),
+        .parent = integer_of(&columns[PARENT][row]),
+        .pid = (int32_t)integer_of(&columns[PID][row]),
+        .exit_status = (int32_t)integer_of(&columns[STATUS][row]),
+    };
+    g_array_append_val(regression->bars, bar);
+}
+
 static int32_t regression_consume(struct pav_instance *self, const struct pav_batch *batch)
 {
     struct regression *regression = self->state;
@@ -55,16 +89,12 @@ static int32_t regression_consume(struct pav_instance *self, const struct pav_ba
         history_enter_run(&regression->history, columns[RUN_NUMBER][row].as.i,
                           text_of(&columns[RUN][row]),
                           date->kind == PAV_TEXT ? date->as.text : NULL, batch->times[row]);
-        struct bar bar = {
-            .step = history_add(&regression->history, text_of(&columns[PATH][row]),
-                                strlen(text_of(&columns[MESSAGE][row])), duration),
-            .start = batch->times[row],
-            .duration = llround(duration),
-        };
-        if (!bar.step)
+        const struct step *step = history_add(&regression->history, text_of(&columns[PATH][row]),
+                                              strlen(text_of(&columns[MESSAGE][row])), duration);
+        if (!step)
             pav_count(regression->omitted_spans, 1);
         else if (regression->history.runs->len == 1)
-            g_array_append_val(regression->bars, bar);
+            add_bar(regression, step, batch, row);
     }
     return PAV_OK;
 }
@@ -165,6 +195,7 @@ static void regression_destroy(struct pav_instance *self)
 {
     struct regression *regression = self->state;
     g_array_unref(regression->bars);
+    g_string_chunk_free(regression->extras);
     history_clear(&regression->history);
 }
 

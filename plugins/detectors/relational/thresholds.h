@@ -10,3 +10,9 @@
 #define MAJORITY 0.6
 /* The least part of the work that is worth a finding. */
 #define MIN_SHARE 0.1
+/* Counts that agree this closely come from the same rounds of one loop. */
+#define IN_STEP_TOLERANCE 0.05
+/* Two builds of one program have at least this part of the smaller one's functions in common. */
+#define MIN_KINSHIP 0.5
+/* Time counts as longer from this factor on; a busy machine alone can come close to it. */
+#define MIN_SLOWDOWN 2.0

@@ -59,7 +59,7 @@ static void test_mistakes(void)
     static const char *const cases[][2] = {
         {"op: above, value: 1", "is no operator"},
         {"op: '>'", "set `value` too"},
-        {"value: 1x, consecutive: 2", "cannot compare v with 1x"},
+        {"value: 1x, consecutive: 2", "cannot compare row.v with 1x"},
         {"value: 1, hysteresis: -1", "cannot be negative"},
         {"op: '==', value: 1, hysteresis: 1", "can only be 0"},
     };

@@ -2,13 +2,6 @@
 #include <glib.h>
 #include <pavcore/helpers.h>
 
-/* The test in the terms of one type of event, whose field may have a unit of its own. */
-struct limit {
-    struct pav_value value;
-    struct pav_value release; /* The test has to fail against this before it fires again. */
-    char *text;
-};
-
 struct series {
     int64_t streak;
     int64_t last_finding;
@@ -22,16 +15,13 @@ struct threshold {
     const char *hysteresis;
     int64_t consecutive;
     int64_t cooldown;
-    bool core_tests;
-    GArray *limits; /* By event id. */
-    GArray *series; /* By group. */
+    bool has_for;        /* The core holds back the repeats, and needs to know of each. */
+    bool follows_values; /* Those that fail the test matter too. */
+    uint32_t limit_column;
+    GArray *margins; /* The hysteresis in each event's own unit, by id. */
+    GArray *series;  /* By group. */
     uint64_t *held_back;
 };
-
-static void limit_clear(void *limit)
-{
-    g_free(((struct limit *)limit)->text);
-}
 
 static int32_t read_test(struct pav_instance *self)
 {
@@ -55,25 +45,37 @@ static int32_t threshold_create(struct pav_instance *self)
     threshold->cooldown = pav_option_int(self, "cooldown");
     if (read_test(self) != PAV_OK)
         return PAV_ERROR;
+    threshold->has_for = self->flags & PAV_INSTANCE_FOR;
+    if (threshold->has_for && threshold->cooldown > 0)
+        return pav_fail_option(
+            self, "cooldown",
+            "a rule with `for` fires only once until it is resolved, so it takes "
+            "no cooldown; use `hysteresis` to keep it from flapping");
 
-    threshold->limits = g_array_new(FALSE, TRUE, sizeof(struct limit));
-    g_array_set_clear_func(threshold->limits, limit_clear);
+    threshold->margins = g_array_new(FALSE, TRUE, sizeof(double));
     threshold->series = g_array_new(FALSE, TRUE, sizeof(struct series));
-    if (threshold->consecutive > 1 || threshold->hysteresis || threshold->cooldown > 0)
+    /* A streak or a latch ends at a value that fails the test. */
+    threshold->follows_values = threshold->consecutive > 1 || threshold->hysteresis;
+    if (threshold->follows_values || threshold->cooldown > 0)
         threshold->held_back = self->host->counter(self, "held-back");
 
-    uint32_t input = self->host->subscribe(self, NULL, 0);
-    /* A streak or a latch ends at a value that fails the test, so those have to arrive too. */
-    threshold->core_tests = threshold->consecutive == 1 && !threshold->hysteresis;
-    if (threshold->value && threshold->core_tests)
-        self->host->require(self, input, NULL, threshold->op, threshold->value);
+    uint32_t input = self->host->subscribe(self, NULL,
+                                           (threshold->follows_values ? PAV_INPUT_BELOW_LIMIT : 0) |
+                                               (threshold->held_back ? 0 : PAV_INPUT_UNGROUPED));
+    if (threshold->value)
+        threshold->limit_column = self->host->compare(self, input, threshold->op, threshold->value);
     return PAV_OK;
 }
 
-static int32_t set_release(struct pav_instance *self, const struct pav_field *field,
-                           struct limit *limit)
+/* Reads the hysteresis as what has to be added to the limit to get the value that ends a latch. */
+static int32_t threshold_bind(struct pav_instance *self, uint32_t input,
+                              const struct pav_event *event, int32_t subject)
 {
-    const struct threshold *threshold = self->state;
+    struct threshold *threshold = self->state;
+    g_array_set_size(threshold->margins, MAX(threshold->margins->len, event->id + 1));
+    if (!threshold->hysteresis)
+        return PAV_OK;
+    const struct pav_field *field = event->fields[subject];
     const struct pav_field number = {.kind = PAV_FLOAT, .unit = field->unit};
     struct pav_value margin;
     const char *problem = pav_literal_parse(threshold->hysteresis, &number, PAV_LESS, &margin);
@@ -86,33 +88,9 @@ static int32_t set_release(struct pav_instance *self, const struct pav_field *fi
     if (problem)
         return pav_fail_option(self, "hysteresis", "cannot use %s as the hysteresis of %s: %s",
                                threshold->hysteresis, field->name, problem);
-    double distance = pav_to_double(&margin);
-    limit->release = limit->value;
-    if (distance > 0)
-        limit->release = pav_float(pav_to_double(&limit->value) + (upper ? -distance : distance));
+    g_array_index(threshold->margins, double, event->id) =
+        pav_to_double(&margin) * (upper ? -1 : 1);
     return PAV_OK;
-}
-
-static int32_t threshold_bind(struct pav_instance *self, uint32_t input,
-                              const struct pav_event *event, int32_t field)
-{
-    struct threshold *threshold = self->state;
-    g_array_set_size(threshold->limits, MAX(threshold->limits->len, event->id + 1));
-    if (!threshold->value)
-        return PAV_OK;
-    if (field < 0)
-        return pav_fail(self, "%s has no value of its own to compare; name one of its fields",
-                        event->name);
-
-    struct limit *limit = &g_array_index(threshold->limits, struct limit, event->id);
-    const char *problem =
-        pav_literal_parse(threshold->value, event->fields[field], threshold->op, &limit->value);
-    if (problem)
-        return pav_fail_option(self, "value", "cannot compare %s with %s: %s",
-                               event->fields[field]->name, threshold->value, problem);
-    if (pav_is_string(&limit->value))
-        limit->value.as.text = limit->text = g_strndup(limit->value.as.text, limit->value.length);
-    return threshold->hysteresis ? set_release(self, event->fields[field], limit) : PAV_OK;
 }
 
 static struct series *series_of(struct threshold *threshold, uint32_t group)
@@ -124,16 +102,20 @@ static struct series *series_of(struct threshold *threshold, uint32_t group)
 
 /* Follows the streak and the latch, and says whether the value passes the test. */
 static bool series_test(struct series *series, const struct threshold *threshold,
-                        const struct limit *limit, const struct pav_value *value)
+                        const struct pav_batch *batch, uint32_t row)
 {
-    if (threshold->value && !threshold->core_tests) {
-        if (value->kind == PAV_NONE)
+    if (threshold->value && threshold->follows_values) {
+        const struct pav_value *value = &batch->columns[0][row];
+        struct pav_value limit = batch->columns[threshold->limit_column][row];
+        if (value->kind == PAV_NONE || limit.kind == PAV_NONE)
             return false;
-        if (!pav_value_test(value, threshold->op, &limit->value)) {
+        if (!pav_value_test(value, threshold->op, &limit)) {
+            double margin = g_array_index(threshold->margins, double, batch->events[row]->id);
+            if (margin != 0 && pav_is_number(&limit))
+                limit = pav_float(pav_to_double(&limit) + margin);
             series->streak = 0;
-            series->latched =
-                series->latched && pav_value_test(value, threshold->op, &limit->release);
-            return false;
+            series->latched = series->latched && pav_value_test(value, threshold->op, &limit);
+            return threshold->has_for && series->latched;
         }
     }
     series->streak++;
@@ -142,6 +124,8 @@ static bool series_test(struct series *series, const struct threshold *threshold
 
 static bool series_fire(struct series *series, const struct threshold *threshold, int64_t time)
 {
+    if (threshold->has_for && series->latched)
+        return true;
     bool cooling = series->has_fired && threshold->cooldown > 0 &&
                    time - series->last_finding < threshold->cooldown;
     if (series->streak < threshold->consecutive || series->latched || cooling) {
@@ -159,12 +143,11 @@ static int32_t threshold_consume(struct pav_instance *self, const struct pav_bat
     struct threshold *threshold = self->state;
     struct pav_finding finding = {.size = sizeof finding};
     for (uint32_t row = 0; row < batch->n_rows; row++) {
-        const struct limit *limit =
-            &g_array_index(threshold->limits, struct limit, batch->events[row]->id);
         struct series *series = series_of(threshold, batch->groups[row]);
-        if (series_test(series, threshold, limit, &batch->columns[0][row]) &&
+        if (series_test(series, threshold, batch, row) &&
             series_fire(series, threshold, batch->times[row])) {
-            finding.limit = limit->value;
+            if (threshold->value)
+                finding.limit = batch->columns[threshold->limit_column][row];
             self->host->report(self, batch, row, &finding);
         }
     }
@@ -187,7 +170,7 @@ static void threshold_forget(struct pav_instance *self, uint32_t group)
 static void threshold_destroy(struct pav_instance *self)
 {
     struct threshold *threshold = self->state;
-    g_clear_pointer(&threshold->limits, g_array_unref);
+    g_clear_pointer(&threshold->margins, g_array_unref);
     g_clear_pointer(&threshold->series, g_array_unref);
 }
 

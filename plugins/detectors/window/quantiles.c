@@ -1,30 +1,6 @@
 #include "quantiles.h"
 
 #include <math.h>
-#include <string.h>
-
-/* A bucket is the leading bits of a double: sign, exponent and BUCKET_BITS of the mantissa. */
-enum {
-    MOST_EXACT = 256,
-    BUCKET_BITS = 7,
-    BUCKETS = 1 << BUCKET_BITS,
-    IGNORED_BITS = DBL_MANT_DIG - 1 - BUCKET_BITS
-};
-
-#define SIGN_BIT (UINT64_C(1) << 63)
-
-struct octave {
-    uint32_t number;
-    uint64_t *counts;
-};
-
-/* Buckets sort as their values do. */
-static uint32_t bucket_of(double value)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return (bits & SIGN_BIT ? ~bits : bits | SIGN_BIT) >> IGNORED_BITS;
-}
 
 static double middle_of(uint32_t bucket)
 {
@@ -57,13 +33,13 @@ static guint find_octave(struct quantiles *quantiles, uint32_t number)
     return low;
 }
 
-static void count_value(struct quantiles *quantiles, double value)
+static void count_value(struct quantiles *quantiles, double value, uint64_t count)
 {
     uint32_t bucket = bucket_of(value);
-    if (quantiles->octaves->len == 0 ||
-        octave_at(quantiles, quantiles->latest)->number != bucket / BUCKETS)
-        quantiles->latest = find_octave(quantiles, bucket / BUCKETS);
-    octave_at(quantiles, quantiles->latest)->counts[bucket % BUCKETS]++;
+    guint index = find_octave(quantiles, bucket / BUCKETS);
+    struct octave *octave = octave_at(quantiles, index);
+    octave->counts[bucket % BUCKETS] += count;
+    quantiles->recent[octave->number % RECENT_OCTAVES] = *octave;
 }
 
 static void octave_clear(void *octave)
@@ -76,23 +52,73 @@ static void start_histogram(struct quantiles *quantiles)
     g_autoptr(GArray) exact = g_steal_pointer(&quantiles->exact);
     quantiles->octaves = g_array_new(FALSE, FALSE, sizeof(struct octave));
     g_array_set_clear_func(quantiles->octaves, octave_clear);
-    for (guint i = 0; i < exact->len; i++)
-        count_value(quantiles, g_array_index(exact, double, i));
+    quantiles->recent = g_new0(struct octave, RECENT_OCTAVES);
+    for (guint i = 0; exact && i < exact->len; i++)
+        count_value(quantiles, g_array_index(exact, double, i), 1);
 }
 
-void quantiles_add(struct quantiles *quantiles, double value)
+void quantiles_add_any(struct quantiles *quantiles, double value)
 {
     if (quantiles->count == 0)
         quantiles->exact = g_array_new(FALSE, FALSE, sizeof value);
-    if (quantiles->count++ == MOST_EXACT)
+    if (quantiles->count++ == EXACT_VALUES && quantiles->exact)
         start_histogram(quantiles);
     if (quantiles->exact)
         g_array_append_val(quantiles->exact, value);
     else
-        count_value(quantiles, value);
+        count_value(quantiles, value, 1);
 }
 
-static int compare_values(const void *left, const void *right)
+void quantiles_add_many(struct quantiles *quantiles, double value, uint64_t count)
+{
+    for (; count > 0 && !quantiles->octaves; count--)
+        quantiles_add_any(quantiles, value);
+    if (count > 0)
+        count_value(quantiles, value, count);
+    quantiles->count += count;
+}
+
+void quantiles_visit(const struct quantiles *quantiles,
+                     void (*visit)(void *context, double value, uint64_t count), void *context)
+{
+    for (guint i = 0; quantiles->exact && i < quantiles->exact->len; i++)
+        visit(context, g_array_index(quantiles->exact, double, i), 1);
+    for (guint i = 0; quantiles->octaves && i < quantiles->octaves->len * BUCKETS; i++) {
+        const struct octave *octave = octave_at(quantiles, i / BUCKETS);
+        if (octave->counts[i % BUCKETS] > 0)
+            visit(context, middle_of(octave->number * BUCKETS + i % BUCKETS),
+                  octave->counts[i % BUCKETS]);
+    }
+}
+
+void quantiles_merge(struct quantiles *into, const struct quantiles *from)
+{
+    for (guint i = 0; from->exact && i < from->exact->len; i++)
+        quantiles_add(into, g_array_index(from->exact, double, i));
+    if (!from->octaves)
+        return;
+    if (!into->octaves)
+        start_histogram(into);
+    into->count += from->count;
+    for (guint i = 0; i < from->octaves->len; i++) {
+        const struct octave *octave = octave_at(from, i);
+        guint index = find_octave(into, octave->number);
+        uint64_t *counts = octave_at(into, index)->counts;
+        for (size_t bucket = 0; bucket < BUCKETS; bucket++)
+            counts[bucket] += octave->counts[bucket];
+    }
+}
+
+size_t quantiles_weight(const struct quantiles *quantiles)
+{
+    enum { ARRAY = 80 };
+    if (quantiles->octaves)
+        return ARRAY + RECENT_OCTAVES * sizeof(struct octave) +
+               quantiles->octaves->len * (BUCKETS + 4) * sizeof(uint64_t);
+    return ARRAY + quantiles->count * 2 * sizeof(double);
+}
+
+int compare_doubles(const void *left, const void *right)
 {
     double a = *(const double *)left;
     double b = *(const double *)right;
@@ -105,7 +131,7 @@ double quantiles_get(struct quantiles *quantiles, double percent)
     double place = ceil(percent / 100 * (double)quantiles->count * (1 - 4 * DBL_EPSILON));
     uint64_t rank = (uint64_t)MAX(place, 1);
     if (quantiles->exact) {
-        g_array_sort(quantiles->exact, compare_values);
+        g_array_sort(quantiles->exact, compare_doubles);
         return g_array_index(quantiles->exact, double, rank - 1);
     }
     for (uint64_t at = 0, seen = 0;; at++) {
@@ -120,5 +146,6 @@ void quantiles_clear(struct quantiles *quantiles)
 {
     g_clear_pointer(&quantiles->exact, g_array_unref);
     g_clear_pointer(&quantiles->octaves, g_array_unref);
+    g_free(quantiles->recent);
     *quantiles = (struct quantiles){0};
 }

@@ -26,6 +26,7 @@ struct index_entry {
 struct replay {
     struct log *log;
     struct dotnet_timeline *timeline;
+    int64_t end; /* The time of the latest event, wanted or not. */
     struct dotnet_clock clock;
     struct buffer buffer;
     bool stacks;
@@ -210,6 +211,7 @@ static void read_stack_walk(struct cursor in, struct dotnet_event *walk)
 static void deliver(struct replay *replay, const struct record *record, struct dotnet_event *event)
 {
     enum dotnet_provider provider = provider_of(record);
+    replay->end = MAX(replay->end, event->time);
     if (dotnet_catalog_needs(replay->log->catalog, event->type)) {
         dotnet_timeline_add(replay->timeline, event);
     } else if (!event->type && !is_stack_walk(record, provider)) {
@@ -235,7 +237,7 @@ static int32_t deliver_all(struct replay *replay)
         if (pav_wait_for_stop(replay->log->self, 0))
             status = PAV_STOP;
     }
-    return status == PAV_OK ? dotnet_timeline_release(replay->timeline, INT64_MAX) : status;
+    return status == PAV_OK ? dotnet_timeline_advance(replay->timeline, replay->end) : status;
 }
 
 int32_t log_replay(struct log *log, struct dotnet_timeline *timeline)

@@ -163,7 +163,7 @@ static void test_zip_bomb(void)
               "for i in $(seq 33); do cat part; done >>a.etl.gz");
     const struct outcome *outcome = run_capped("pavcore -i a.etl.gz");
     assert_status(outcome, 2);
-    assert_contains(outcome->err, "expands to over 200 times its size");
+    assert_contains(outcome->err, "unpacks to over 500 times its size");
 }
 
 static void test_truncated(void)

@@ -1,12 +1,11 @@
 #include "unpack.h"
 
-#include "buffers.h"
-
 #include "common/parse/spool.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <unistd.h>
 
 enum { BLOCK_SIZE = 64 * 1024, LARGEST_RATIO = 200, FREE_OF_RATIO = 256 << 20 };
@@ -23,21 +22,11 @@ static bool is_zip(const struct pav_file *file)
     return g_str_has_prefix((const char *)file->head, "PK\3\4");
 }
 
-static bool is_gzip(const struct pav_file *file)
-{
-    return g_str_has_prefix((const char *)file->head, "\x1f\x8b");
-}
-
 /* Reads from the start of `fd` or, if that is -1, only from the file's head. */
 static struct archive *open_archive(const struct pav_file *file, int fd)
 {
     struct archive *archive = archive_read_new();
-    if (is_zip(file)) {
-        archive_read_support_format_zip(archive);
-    } else {
-        archive_read_support_filter_gzip(archive);
-        archive_read_support_format_raw(archive);
-    }
+    archive_read_support_format_zip(archive);
     if (fd >= 0 && lseek(fd, 0, SEEK_SET) == 0)
         archive_read_open_fd(archive, fd, BLOCK_SIZE);
     else
@@ -45,7 +34,7 @@ static struct archive *open_archive(const struct pav_file *file, int fd)
     return archive;
 }
 
-static bool seek_etl(struct archive *archive, const struct pav_file *file)
+static bool seek_etl(struct archive *archive)
 {
     struct archive_entry *entry;
     int status;
@@ -53,7 +42,7 @@ static bool seek_etl(struct archive *archive, const struct pav_file *file)
            status == ARCHIVE_WARN) {
         const char *path = archive_entry_pathname(entry);
         const char *extension = path ? strrchr(path, '.') : NULL;
-        if (!is_zip(file) || (extension && g_ascii_strcasecmp(extension, ".etl") == 0))
+        if (extension && g_ascii_strcasecmp(extension, ".etl") == 0)
             return true;
     }
     return false;
@@ -61,18 +50,13 @@ static bool seek_etl(struct archive *archive, const struct pav_file *file)
 
 bool unpack_recognises(const struct pav_file *file)
 {
-    if (!is_zip(file) && !is_gzip(file))
+    if (!is_zip(file))
         return false;
     /* A description of its own, so that the position of the core's stays where it is. */
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file->fd);
     int fd = file->regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     struct archive *archive = open_archive(file, fd);
-    bool found = seek_etl(archive, file);
-    if (found && is_gzip(file)) {
-        g_autofree uint8_t *head = g_malloc(BLOCK_SIZE);
-        ssize_t size = archive_read_data(archive, head, BLOCK_SIZE);
-        found = size > 0 && buffer_starts_log(head, (size_t)size, &(struct log_header){0});
-    }
+    bool found = seek_etl(archive);
     archive_read_free(archive);
     if (fd >= 0)
         close(fd);
@@ -101,7 +85,7 @@ int unpack_etl(struct pav_instance *self, const struct pav_file *file, int fd)
     int64_t room = MAX(FREE_OF_RATIO, lseek(fd, 0, SEEK_END) * LARGEST_RATIO);
     struct extraction job = {self, file->name, open_archive(file, fd), room};
     int unpacked = -1;
-    if (seek_etl(job.archive, file))
+    if (seek_etl(job.archive))
         unpacked = spool_copy(self, file->name, extract, &job);
     else
         pav_fail(self, "%s: the archive holds no .etl file", file->name);

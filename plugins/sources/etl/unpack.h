@@ -1,4 +1,4 @@
-/* Gets at the .etl file within PerfView's .etl.zip, or within a .gz. */
+/* Gets at the .etl file within PerfView's .etl.zip. */
 #pragma once
 
 #include <pavcore/helpers.h>

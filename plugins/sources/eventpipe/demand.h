@@ -1,7 +1,7 @@
 /* Works out which providers, keywords and levels a pipeline needs of a live runtime. */
 #pragma once
 
-#include "ipc.h"
+#include "common/dotnet/eventpipe/ipc.h"
 
 #include "common/dotnet/catalog.h"
 

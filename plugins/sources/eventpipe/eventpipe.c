@@ -1,6 +1,6 @@
 /* The eventpipe source: .NET events from .nettrace files and from running processes. */
+#include "common/dotnet/eventpipe/nettrace.h"
 #include "live.h"
-#include "nettrace.h"
 #include "recordings.h"
 
 struct eventpipe {

@@ -1,15 +1,11 @@
 #include "live.h"
 
-#include "procfs.h"
 #include "session.h"
 
 #include <poll.h>
 
 enum { TICK_MS = 50 };
 enum { STOP_SLOT, PORT_SLOT, FIRST_SESSION_SLOT };
-
-/* A process younger than this may have a runtime that is not listening yet. */
-static const int64_t startup_time = 3 * PAV_SECOND;
 
 struct live {
     struct session_context context;
@@ -70,8 +66,7 @@ static bool attach_running(struct live *live, int pid)
     g_autoptr(GError) error = NULL;
     struct session *session = attach(live, pid, &error);
     if (!session) {
-        if (error->code == G_FILE_ERROR_NOENT && procfs_age(pid) < startup_time &&
-            !pav_wait_for_stop(live->context.self, 0))
+        if (endpoint_may_appear(pid, error) && !pav_wait_for_stop(live->context.self, 0))
             return false;
         note_failure(live, pid, error);
         return true;
@@ -165,9 +160,10 @@ static bool has_work(const struct live *live)
     for (guint i = 0; i < live->sessions->len; i++)
         if (session_is_open(session_at(live, i)))
             return true;
-    /* A command may start another runtime, and a name may come to match another process. */
-    bool more_may_come = live->port || live->waiting->len > 0 ||
-                         (live->ever_attached && live->context.self->run->process_name);
+    /* A command may start another runtime, and a name or a cgroup may gain another process. */
+    const struct pav_run *run = live->context.self->run;
+    bool more_may_come = live->port || live->waiting->len > 0 || run->cgroup ||
+                         (live->ever_attached && run->process_name);
     return more_may_come && !live->stopping;
 }
 

@@ -1,7 +1,7 @@
 #include "port.h"
 
-#include "ipc.h"
-#include "procfs.h"
+#include "common/dotnet/eventpipe/ipc.h"
+#include "common/dotnet/eventpipe/procfs.h"
 #include "standin.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "recordings.h"
 
-#include "trace.h"
+#include "common/dotnet/eventpipe/trace.h"
 
 #include "common/parse/spool.h"
 
@@ -114,11 +114,24 @@ static int32_t survey(struct recordings *recordings, struct recording *recording
                 (struct trace){.catalog = recordings->catalog, .process = recording->process});
 }
 
+static gboolean is_other_selected(void *pid, void *process, void *run)
+{
+    return dotnet_process_is_selected(process, run);
+}
+
+static void list_other(void *pid, void *process, void *list)
+{
+    dotnet_process_list(process, list);
+}
+
 /* The name comes last, so a trace that was cut short has none; it gets the benefit of the doubt. */
 static bool is_selected(const struct recording *recording, const struct pav_run *run)
 {
-    return dotnet_process_is_selected(recording->process, run) ||
-           (run->process_name && !recording->process->name);
+    const struct dotnet_process *first = recording->process;
+    if (dotnet_process_is_selected(first, run))
+        return true;
+    return first->others ? g_hash_table_find(first->others, is_other_selected, (void *)run) != NULL
+                         : run->process_name && !first->name;
 }
 
 int32_t recordings_survey(struct recordings *recordings)
@@ -134,7 +147,9 @@ int32_t recordings_survey(struct recordings *recordings)
             return PAV_ERROR;
         any_selected |= is_selected(recording, self->run);
         dotnet_process_list(recording->process, processes);
-        if (self->run->process_name && !recording->process->name)
+        if (recording->process->others)
+            g_hash_table_foreach(recording->process->others, list_other, processes);
+        else if (self->run->process_name && !recording->process->name)
             pav_log(self, PAV_LOG_NOTE, "%s does not name its process, which is taken to be %s",
                     recording->file->name, self->run->process_name);
     }
@@ -164,6 +179,7 @@ static int32_t deliver(struct recordings *recordings, const struct recording *re
         .methods = recording->fd < 0 ? recording->process->methods : NULL,
         .timeline = timeline,
         .delivers = true,
+        .selection = recording->process->others ? self->run : NULL,
     };
     trace_open(&trace);
     int32_t status = make_pass(self, recording, &trace);
@@ -174,6 +190,9 @@ static int32_t deliver(struct recordings *recordings, const struct recording *re
     if (trace.undeclared > 0)
         dotnet_timeline_add_loss(timeline, NULL, trace.newest, trace.undeclared);
     dotnet_timeline_release(timeline, INT64_MAX);
+    /* The recording lasts until its last event, whether or not that is wanted. */
+    if (status == PAV_OK)
+        status = dotnet_timeline_advance(timeline, trace.newest);
     trace_close(&trace);
     return status;
 }
@@ -186,7 +205,9 @@ static int32_t replay(struct recordings *recordings, struct recording *recording
     if (dotnet_catalog_needs_stacks(recordings->catalog)) {
         if (recording->fd < 0)
             status = survey(recordings, recording);
-        struct trace methods = {.methods = recording->process->methods, .timeline = timeline};
+        struct trace methods = {.process = recording->process,
+                                .methods = recording->process->methods,
+                                .timeline = timeline};
         if (status == PAV_OK)
             status = scan(recordings->self, recording, methods);
     }

@@ -1,6 +1,6 @@
 #include "session.h"
 
-#include "procfs.h"
+#include "common/dotnet/eventpipe/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* The stream of events from one running process. */
 #pragma once
 
+#include "common/dotnet/eventpipe/rundown.h"
+#include "common/dotnet/eventpipe/trace.h"
 #include "demand.h"
-#include "rundown.h"
-#include "trace.h"
 
 /* What the sessions of one source share. */
 struct session_context {

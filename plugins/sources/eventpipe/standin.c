@@ -1,7 +1,7 @@
 #include "standin.h"
 
-#include "ipc.h"
-#include "procfs.h"
+#include "common/dotnet/eventpipe/ipc.h"
+#include "common/dotnet/eventpipe/procfs.h"
 
 #include <pavcore/helpers.h>
 

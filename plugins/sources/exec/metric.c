@@ -199,7 +199,7 @@ int32_t metric_declare(struct metric *metric, char *const *names, char *const *u
         fields[preferred].flags |= PAV_FIELD_DEFAULT;
     struct pav_declaration declaration = {
         .size = sizeof declaration,
-        .flags = PAV_EVENT_METRIC,
+        .flags = PAV_EVENT_METRIC | (metric->rate ? PAV_EVENT_RATE : 0),
         .name = metric->self->name,
         .help = "Samples from a command or a file",
         .fields = fields,

@@ -1,7 +1,7 @@
 /* The three ways of taking samples: run a command each time, read a file, or follow a stream. */
 #pragma once
 
-#include "child.h"
+#include "common/process/child.h"
 #include "parser.h"
 
 struct sampler {

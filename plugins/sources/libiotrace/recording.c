@@ -102,11 +102,16 @@ int32_t recording_emit(struct pav_instance *self, struct sorter *calls, struct e
     const struct sorted_item *item = sorter_next(calls, &error);
     if (item)
         self->host->set_origin(self, item->key, item->key >= EARLIEST_UNIX_TIME ? item->key : 0);
+    int64_t end = INT64_MIN;
     for (; item; item = sorter_next(calls, &error)) {
+        end = item->key;
         int32_t status = emitter_add(emitter, (const void *)item->data, item->key);
         if (status != PAV_OK)
             return status;
     }
     int32_t status = emitter_flush(emitter);
+    /* The recording lasts until its last call, whether or not that is wanted. */
+    if (status == PAV_OK && end != INT64_MIN)
+        status = self->host->advance(self, end);
     return error ? pav_fail(self, "%s", error->message) : status;
 }

@@ -7,7 +7,6 @@
 #include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { EVENTS_AT_ONCE = 64 };
@@ -83,16 +82,6 @@ static const char *start_listening(struct server *server, const char *address)
     return problem;
 }
 
-/* Every traced thread has a connection of its own. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 struct server *server_new(const char *address, const char *token, GError **error)
 {
     struct server *server = g_new0(struct server, 1);
@@ -106,7 +95,6 @@ struct server *server_new(const char *address, const char *token, GError **error
         server_free(server);
         return NULL;
     }
-    allow_many_descriptors();
     return server;
 }
 

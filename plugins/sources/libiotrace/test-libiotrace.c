@@ -70,10 +70,10 @@ static void test_spellings(void)
 static void test_hosts(void)
 {
     const char *log = fixture("posix_iotrace.log");
-    assert_status(run_shell(format("sed s/node1/node2/ '%s' > other", log)), 0);
+    assert_shell(format("sed 's/node1/node2/; s/[.]dat/.two/g' '%s' > other", log));
     const struct outcome *outcome = run_pavcore("-c", "small-io", "-i", log, "-i", "other");
     g_assert_cmpstr(categories_of(outcome), ==, "12 138 18 4");
-    assert_contains(outcome->out, "node2:seq.dat");
+    assert_contains(outcome->out, "node2:seq.two");
 }
 
 static void test_bad_lines(void)

@@ -43,9 +43,13 @@ static char *function_alias(const char *name)
                            function);
 }
 
-static const struct pav_event *declare_tracepoint(struct metadata *metadata,
-                                                  const struct channel *channel)
+static const struct pav_event *
+declare_tracepoint(struct metadata *metadata, struct channel *channel, struct tracepoint *format)
 {
+    if (!metadata->has_borrowed)
+        tracepoint_set_platform(format, metadata->platform);
+    format->lacks_cgroup = !channel->layout.cgroup;
+    channel->tracepoint = format;
     g_autofree char *function = function_alias(channel->tracepoint->name);
     const char *recorded = g_hash_table_lookup(metadata->names, channel);
     const char *aliases[] = {function ? function : recorded, NULL};
@@ -54,7 +58,7 @@ static const struct pav_event *declare_tracepoint(struct metadata *metadata,
 
 /* perf writes the formats last, so a file that was cut short has none. Ids differ between kernels:
  * these are right only if this one made the recording. */
-static void borrow_formats(struct metadata *metadata, const char *file)
+static void warn_of_borrowing(struct metadata *metadata, const char *file)
 {
     const char *root = tracefs_root(NULL);
     pav_log(metadata->stream->self, PAV_LOG_WARNING,
@@ -63,21 +67,18 @@ static void borrow_formats(struct metadata *metadata, const char *file)
                  : "%s lacks the formats of its tracepoints, so they have only numbers; with sudo "
                    "on the machine that recorded it, they are taken from the kernel",
             file);
-    g_autoptr(GPtrArray) names = root ? tracefs_match(root, "*") : g_ptr_array_new();
-    for (guint i = 0; i < names->len; i++) {
-        struct tracepoint *format = tracefs_load(root, names->pdata[i]);
-        if (format)
-            metadata_keep_format(metadata, format);
-    }
 }
 
-static const struct tracepoint *find_format(struct metadata *metadata, uint64_t id,
-                                            const char *file)
+static struct tracepoint *find_format(struct metadata *metadata, uint64_t id, const char *file)
 {
     if (g_hash_table_size(metadata->tracepoints) == 0 && !metadata->has_borrowed) {
         metadata->has_borrowed = true;
-        borrow_formats(metadata, file);
+        warn_of_borrowing(metadata, file);
     }
+    const char *root = metadata->has_borrowed ? tracefs_root(NULL) : NULL;
+    struct tracepoint *borrowed = root ? tracefs_load_by_id(root, id) : NULL;
+    if (borrowed)
+        metadata_keep_format(metadata, borrowed);
     return g_hash_table_lookup(metadata->tracepoints, GUINT_TO_POINTER(id));
 }
 
@@ -85,18 +86,39 @@ int32_t metadata_declare(struct metadata *metadata, const char *file)
 {
     const GPtrArray *channels = metadata->stream->channels.all;
     if (metadata->n_declared == 0)
-        symbols_set_host(metadata->stream->symbols, metadata->host, metadata->release);
+        pav_symbolizer_set_host(metadata->stream->symbols, metadata->host, metadata->release);
     while (metadata->n_declared < channels->len) {
         struct channel *channel = channels->pdata[metadata->n_declared++];
         const struct perf_event_attr *attr = &channel->attr;
         if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
             continue; /* It only carries the records of threads and mappings. */
-        if (attr->type == PERF_TYPE_TRACEPOINT)
-            channel->tracepoint = find_format(metadata, attr->config, file);
-        channel->event = channel->tracepoint ? declare_tracepoint(metadata, channel)
-                                             : declare_counter(metadata, channel);
+        struct tracepoint *format =
+            attr->type == PERF_TYPE_TRACEPOINT ? find_format(metadata, attr->config, file) : NULL;
+        channel->event = format ? declare_tracepoint(metadata, channel, format)
+                                : declare_counter(metadata, channel);
         if (!channel->event)
             return PAV_ERROR;
     }
     return PAV_OK;
+}
+
+int32_t metadata_find_calls(struct metadata *metadata, const char *pattern)
+{
+    const GPtrArray *channels = metadata->stream->channels.all;
+    for (guint i = 0; i < channels->len; i++) {
+        const struct channel *channel = channels->pdata[i];
+        if (channel->event && raw_calls_own(channel->event->name))
+            return PAV_NO;
+    }
+    int32_t best = PAV_NO;
+    for (guint i = 0; i < channels->len && best != PAV_ERROR; i++) {
+        struct channel *channel = channels->pdata[i];
+        if (!channel->raw_calls)
+            channel->raw_calls = raw_calls_new(channel->tracepoint);
+        int32_t status = channel->raw_calls
+                             ? raw_calls_find(channel->raw_calls, metadata->stream->self, pattern)
+                             : PAV_NO;
+        best = status == PAV_NO ? best : status;
+    }
+    return best;
 }

@@ -1,6 +1,16 @@
 plugins += {
   'name': 'perf-data',
-  'sources': files('declare.c', 'feed.c', 'metadata.c', 'perf-data.c', 'recording.c', 'replay.c'),
+  'sources': files(
+    'declare.c',
+    'feed.c',
+    'metadata.c',
+    'perf-data.c',
+    'player.c',
+    'recording.c',
+    'replay.c',
+    'scan.c',
+    'sieve.c',
+  ),
   'dependencies': [common_parse, common_perf, libzstd],
 }
 tests += {

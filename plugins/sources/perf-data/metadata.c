@@ -17,6 +17,7 @@ void metadata_init(struct metadata *metadata, struct stream *stream)
 {
     *metadata = (struct metadata){
         .stream = stream,
+        .platform = platform_by_machine(NULL),
         .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .tracepoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tracepoint_free),
     };
@@ -97,7 +98,7 @@ bool metadata_add_build_id(struct metadata *metadata, const uint8_t *record)
     if (body.overrun)
         return false;
     size_t size = record_misc(record) & HAS_SIZE ? id[BUILD_ID_MAX] : BUILD_ID_MAX;
-    symbols_expect_build_id(metadata->stream->symbols, path, id, MIN(size, BUILD_ID_MAX));
+    pav_symbolizer_expect_build_id(metadata->stream->symbols, path, id, MIN(size, BUILD_ID_MAX));
     return true;
 }
 
@@ -119,18 +120,19 @@ static bool add_clock(struct metadata *metadata, struct cursor body)
     uint64_t recorded = cursor_u64(&body);
     if (body.overrun || wall >= RECORD_MAX_TIME || recorded >= RECORD_MAX_TIME)
         return false;
-    metadata->stream->unix_offset = (int64_t)wall - (int64_t)recorded;
+    metadata->unix_offset = (int64_t)wall - (int64_t)recorded;
     return true;
 }
 
 static bool add_machine(struct metadata *metadata, enum feature feature, struct cursor body)
 {
     g_autofree char *text = take_string(&body);
-    struct symbols *symbols = metadata->stream->symbols;
+    struct pav_symbolizer *symbols = metadata->stream->symbols;
     if (!text)
         return false;
     if (feature == FEATURE_ARCH) {
-        symbols_set_arch(symbols, arch_by_name(text));
+        pav_symbolizer_set_arch(symbols, text);
+        metadata->platform = platform_by_machine(text);
         return true;
     }
     char **kept = feature == FEATURE_HOST ? &metadata->host : &metadata->release;

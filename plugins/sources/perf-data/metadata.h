@@ -11,6 +11,8 @@ struct metadata {
     bool has_borrowed;       /* Those of the running kernel. */
     char *host;
     char *release;
+    const struct platform *platform;
+    int64_t unix_offset; /* As in struct player. */
     size_t n_ids;
     guint n_declared; /* Of the stream's channels. */
 };
@@ -31,3 +33,6 @@ void metadata_keep_format(struct metadata *metadata, struct tracepoint *format);
 /* Declares the events of the channels that were added since the last call. `file` is for messages.
  * Returns PAV_OK or PAV_ERROR. */
 int32_t metadata_declare(struct metadata *metadata, const char *file);
+/* If all that the recording has of system calls is raw_syscalls, this declares the events of
+ * syscalls:* that match. Returns as `find`. */
+int32_t metadata_find_calls(struct metadata *metadata, const char *pattern);

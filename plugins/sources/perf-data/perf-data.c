@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/perf/tasks.h"
+#include "common/tracepoints/context.h"
 #include "replay.h"
 
 struct perf_data {
     GPtrArray *recordings;
     struct profile_events profile;
+    struct timeline_events timeline;
 };
 
 static bool has_magic(const void *head, size_t size)
@@ -53,12 +56,50 @@ static int32_t create(struct pav_instance *self)
     return PAV_OK;
 }
 
+/* A snapshot has its timeline among its events. */
+static bool has_own_timeline(const struct recording *recording)
+{
+    const GPtrArray *channels = recording->stream->channels.all;
+    for (guint i = 0; i < channels->len; i++) {
+        const struct channel *channel = channels->pdata[i];
+        if (channel->event && g_str_has_prefix(channel->event->name, TIMELINE_PREFIX))
+            return true;
+    }
+    return false;
+}
+
+static int32_t find_timeline(struct pav_instance *self, const char *name)
+{
+    struct perf_data *state = self->state;
+    for (guint i = 0; i < state->recordings->len; i++)
+        if (!has_own_timeline(state->recordings->pdata[i]))
+            return timeline_events_find(&state->timeline, self, name);
+    return PAV_NO;
+}
+
 /* A recording's own events have all been declared. */
 static int32_t find(struct pav_instance *self, const char *name, const char *const *request)
 {
     struct perf_data *state = self->state;
-    return g_str_has_prefix(name, PROFILE_PREFIX) ? profile_events_find(&state->profile, self, name)
-                                                  : PAV_NO;
+    if (g_str_has_prefix(name, PROFILE_PREFIX))
+        return profile_events_find(&state->profile, self, name);
+    if (g_str_has_prefix(name, TIMELINE_PREFIX))
+        return find_timeline(self, name);
+    int32_t best = PAV_NO;
+    for (guint i = 0; raw_calls_own(name) && i < state->recordings->len && best != PAV_ERROR; i++) {
+        struct recording *recording = state->recordings->pdata[i];
+        int32_t status = metadata_find_calls(&recording->metadata, name);
+        best = status == PAV_NO ? best : status;
+    }
+    return best;
+}
+
+static const struct pav_event *event_with_stacks(const struct channel *channel)
+{
+    for (size_t slot = 0; channel->calls && slot < N_CALL_SLOTS; slot++)
+        if (channel->calls[slot] && channel->calls[slot]->event->stacks)
+            return channel->calls[slot]->event;
+    return channel->event && channel->event->stacks ? channel->event : NULL;
 }
 
 static void warn_of_missing_stacks(const struct recording *recording)
@@ -66,11 +107,11 @@ static void warn_of_missing_stacks(const struct recording *recording)
     const GPtrArray *channels = recording->stream->channels.all;
     for (guint i = 0; i < channels->len; i++) {
         const struct channel *channel = channels->pdata[i];
-        if (channel->event && channel->event->stacks &&
-            !(channel->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
+        const struct pav_event *event = event_with_stacks(channel);
+        if (event && !channel_has_stacks(channel)) {
             pav_log(recording->self, PAV_LOG_WARNING,
                     "%s has no stacks for %s; record it with --call-graph dwarf",
-                    recording->file->name, channel->event->name);
+                    recording->file->name, event->name);
             return;
         }
     }
@@ -79,14 +120,30 @@ static void warn_of_missing_stacks(const struct recording *recording)
 static int32_t prepare(struct pav_instance *self)
 {
     const struct perf_data *state = self->state;
+    struct context_warnings warnings = {0};
+    if (state->recordings->len > 1 && profile_events_merge_recordings(&state->profile))
+        pav_log(self, PAV_LOG_WARNING,
+                "the profile adds up %u recordings, one after another; to compare two, use -c diff",
+                state->recordings->len);
     for (guint i = 0; i < state->recordings->len; i++) {
         struct recording *recording = state->recordings->pdata[i];
+        const GPtrArray *channels = recording->stream->channels.all;
+        for (guint at = 0; at < channels->len; at++) {
+            struct channel *channel = channels->pdata[at];
+            channel_add_calls(channel);
+            context_warn(&warnings, self, channel->event);
+        }
         warn_of_missing_stacks(recording);
         if (profile_events_are_wanted(&state->profile)) {
             recording->profiler = profiler_new(recording->stream, &state->profile);
             profiler_use_recording(recording->profiler, &recording->stream->channels);
         }
-        recording->stream->sets_origin = true;
+        if (timeline_events_are_wanted(&state->timeline) && !has_own_timeline(recording)) {
+            struct scheduler_inputs inputs =
+                scheduler_inputs_of_recording(recording->stream, recording->file->name);
+            recording->scheduler = scheduler_new(recording->stream, &state->timeline, &inputs);
+        }
+        recording->player->unix_offset = recording->metadata.unix_offset;
         if (self->run->target == PAV_TARGET_PROCESS)
             threads_select(&recording->stream->threads, self->run->pid, self->run->process_name);
     }
@@ -104,6 +161,11 @@ static void report_damage(const struct recording *recording)
         pav_log(recording->self, PAV_LOG_WARNING,
                 "%s: %" PRIu64 " records were left out as too short or of no known event", name,
                 bad_records);
+    const struct player *player = recording->player;
+    if (player->n_detached > 0)
+        pav_log(recording->self, PAV_LOG_WARNING,
+                "%s lacks the events of %s%s: " TASK_DETACHED_CAUSE ". Record with -a", name,
+                player->detached_name, player->n_detached > 1 ? " and other processes" : "");
 }
 
 static int32_t fail_to_select(struct pav_instance *self)
@@ -117,7 +179,7 @@ static int32_t fail_to_select(struct pav_instance *self)
 
 static int32_t run(struct pav_instance *self)
 {
-    const struct perf_data *state = self->state;
+    struct perf_data *state = self->state;
     int32_t status = PAV_OK;
     int64_t now = 0;
     bool found_process = self->run->target != PAV_TARGET_PROCESS;
@@ -125,10 +187,11 @@ static int32_t run(struct pav_instance *self)
         struct recording *recording = state->recordings->pdata[i];
         if (i > 0)
             self->host->lose(self, now, 0); /* Nothing pairs up across recordings. */
+        state->profile.recording = i + 1;
         recording->stream->now = now;
         status = replay_events(recording);
         now = recording->stream->now;
-        found_process |= recording->stream->saw_selected;
+        found_process |= recording->player->saw_selected;
         report_damage(recording);
     }
     if (status == PAV_OK && !found_process)

@@ -218,16 +218,18 @@ static int32_t read_header(struct recording *recording)
 
 struct recording *recording_open(struct pav_instance *self, const struct pav_file *file)
 {
+    struct player *player = player_new(self, pav_option_text(self, "symfs"));
     struct recording *recording = g_new(struct recording, 1);
     *recording = (struct recording){
         .self = self,
         .file = file,
-        .stream = stream_new(self, pav_option_text(self, "symfs"), false),
+        .player = player,
+        .stream = &player->stream,
         .mapped_files = g_ptr_array_new_with_free_func((GDestroyNotify)mapped_file_close),
         .feeds = g_array_new(FALSE, FALSE, sizeof(struct feed)),
     };
     g_array_set_clear_func(recording->feeds, (GDestroyNotify)feed_clear);
-    symbols_set_recording(recording->stream->symbols, file->fd);
+    pav_symbolizer_set_recording(recording->stream->symbols, file->fd);
     metadata_init(&recording->metadata, recording->stream);
     if (read_header(recording) != PAV_OK)
         g_clear_pointer(&recording, recording_close);
@@ -238,7 +240,8 @@ void recording_close(struct recording *recording)
 {
     g_array_unref(recording->feeds);
     profiler_free(recording->profiler);
-    stream_free(recording->stream);
+    scheduler_free(recording->scheduler);
+    player_free(recording->player);
     g_ptr_array_unref(recording->mapped_files);
     metadata_clear(&recording->metadata);
     g_free(recording->damage);

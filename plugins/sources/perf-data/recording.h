@@ -2,8 +2,10 @@
 #pragma once
 
 #include "common/perf/profiler.h"
+#include "common/perf/scheduler.h"
 #include "feed.h"
 #include "metadata.h"
+#include "player.h"
 
 #define RECORDING_MAGIC "PERFILE2"
 #define RECORDING_SWAPPED_MAGIC "2ELIFREP"
@@ -13,8 +15,10 @@
 struct recording {
     struct pav_instance *self;
     const struct pav_file *file;
-    struct stream *stream;
-    struct profiler *profiler; /* NULL unless a profile is wanted. */
+    struct player *player;
+    struct stream *stream;       /* The player's. */
+    struct profiler *profiler;   /* NULL unless a profile is wanted. */
+    struct scheduler *scheduler; /* Likewise for a timeline. */
     struct metadata metadata;
     GPtrArray *mapped_files;
     GArray *feeds; /* The records; a folder has one for each of its files. */

@@ -35,7 +35,7 @@ enum {
 
 struct replay {
     struct recording *recording;
-    struct stream *stream;
+    struct player *player;
     struct feed *feed;
     bool is_skipping; /* Looking for a good record after a bad one. */
     bool is_broken;   /* Nothing more can be read. */
@@ -70,7 +70,7 @@ static bool is_likely(const uint8_t *record)
                                          size > RECORD_HEADER_SIZE && size % sizeof(uint32_t) == 0);
 }
 
-static bool starts_likely_records(struct stream *stream, const uint8_t *record, size_t left)
+static bool starts_likely_records(struct scanner *scanner, const uint8_t *record, size_t left)
 {
     enum { N_TO_BE_SURE = 4 };
     for (int i = 0; i < N_TO_BE_SURE && left >= RECORD_HEADER_SIZE; i++) {
@@ -78,7 +78,7 @@ static bool starts_likely_records(struct stream *stream, const uint8_t *record, 
             return false;
         if (record_size(record) > left)
             break;
-        if (!stream_accepts(stream, record))
+        if (!scanner_accepts(scanner, record))
             return false;
         left -= record_size(record);
         record += record_size(record);
@@ -89,7 +89,7 @@ static bool starts_likely_records(struct stream *stream, const uint8_t *record, 
 static void skip_damage(struct replay *replay)
 {
     struct feed *feed = replay->feed;
-    while (!starts_likely_records(replay->stream, feed->next, feed->left))
+    while (!starts_likely_records(&replay->player->scanner, feed->next, feed->left))
         feed_skip(feed, 1);
     replay->is_skipping = !is_whole(feed);
 }
@@ -100,8 +100,8 @@ static void note_bad_record(struct replay *replay, uint64_t offset)
                           "the record at offset %" PRIu64 " is damaged, so events are missing; "
                           "copy or record it again",
                           offset);
-    int64_t time = replay->stream->scanned;
-    stream_add_gap(replay->stream, (struct gap){time, time});
+    int64_t time = replay->player->scanner.latest;
+    gaps_add(&replay->player->stream.gaps, (struct gap){time, time});
 }
 
 /* With `2>&1`, perf's closing words follow its last record. */
@@ -115,13 +115,19 @@ static bool is_perf_talking(const struct feed *feed)
 
 static void release_settled(struct replay *replay)
 {
-    struct stream *stream = replay->stream;
-    int64_t horizon = stream->scanner.settled;
+    struct player *player = replay->player;
+    struct stream *stream = &player->stream;
+    int64_t horizon = player->scanner.settled, limit;
+    /* No loss matters before the first sample, and until that is taken none can be sifted. */
+    for (const struct run *run; horizon > 0 && !stream->started && stream->rows.status == PAV_OK &&
+                                (run = order_first(&stream->order, horizon, &limit));)
+        player_release(player, run->time);
     if (replay->holds_back && stream->pool.bytes_in_use <= MAX_HELD_BYTES &&
         stream->order.n_runs <= MAX_HELD_RUNS)
-        horizon = MIN(horizon, scanner_losses_known_until(&stream->scanner));
+        horizon =
+            MIN(horizon, scanner_losses_known_until(&player->scanner, stream->now - stream->shift));
     if (horizon != replay->released && horizon > 0)
-        stream_release(stream, horizon);
+        player_release(player, horizon);
     replay->released = horizon;
     replay->scanned_since_release = 0;
 }
@@ -129,9 +135,10 @@ static void release_settled(struct replay *replay)
 /* False if the feed does not start with a record for the stream. */
 static bool scan(struct replay *replay, struct feed *feed)
 {
-    struct stream *stream = replay->stream;
+    struct player *player = replay->player;
+    const struct stream *stream = &player->stream;
     size_t slice = MIN(feed->left, SLICE_SIZE);
-    size_t size = slice > 0 ? stream_scan(stream, feed->block, feed->next, slice) : 0;
+    size_t size = slice > 0 ? scanner_scan(&player->scanner, feed->block, feed->next, slice) : 0;
     if (size == 0)
         return false;
     feed_skip(feed, size);
@@ -139,7 +146,7 @@ static bool scan(struct replay *replay, struct feed *feed)
     if (replay->scanned_since_release >= WORTH_A_RELEASE)
         release_settled(replay);
     if (stream->pool.bytes_in_use > MAX_WAITING_BYTES || stream->order.n_runs > MAX_WAITING_RUNS)
-        stream_release(stream, INT64_MAX);
+        player_release(player, INT64_MAX);
     return true;
 }
 
@@ -167,7 +174,7 @@ static bool inflate(struct replay *replay, const uint8_t *record)
         replay->inflater = ZSTD_createDStream();
     ZSTD_outBuffer out = {0};
     while (!body.overrun && (in.pos < in.size || out.pos == out.size) &&
-           replay->stream->status == PAV_OK) {
+           replay->player->stream.rows.status == PAV_OK) {
         out.pos = 0;
         out.dst = feed_make_room(&replay->inflated, &out.size);
         replay->is_broken = ZSTD_isError(ZSTD_decompressStream(replay->inflater, &out, &in));
@@ -255,16 +262,16 @@ static void note_end(struct replay *replay, int64_t result)
 /* False at the end. When a pipe falls silent after a round, perf has nothing older to send. */
 static bool read_more(struct replay *replay)
 {
-    struct scanner *scanner = &replay->stream->scanner;
+    struct scanner *scanner = &replay->player->scanner;
     release_settled(replay);
     int64_t result = feed_fill(replay->feed, scanner->round_is_over ? IDLE_MS : -1);
     if (result == -EAGAIN) {
         scanner->round_is_over = false;
-        stream_release(replay->stream, INT64_MAX);
+        player_release(replay->player, INT64_MAX);
     } else if (result <= 0) {
         note_end(replay, result);
     } else if (replay->feed->mapped && pav_wait_for_stop(replay->recording->self, 0)) {
-        replay->stream->status = PAV_STOP;
+        replay->player->stream.rows.status = PAV_STOP;
     }
     return result > 0 || result == -EAGAIN;
 }
@@ -279,7 +286,7 @@ static bool is_preamble(const uint8_t *record)
 void replay_preamble(struct recording *recording)
 {
     struct feed *feed = &g_array_index(recording->feeds, struct feed, 0);
-    struct replay replay = {recording, recording->stream, feed};
+    struct replay replay = {recording, recording->player, feed};
     for (;;) {
         if (is_whole(feed) && is_preamble(feed->next))
             take_tool_record(&replay);
@@ -309,34 +316,22 @@ static bool take_next(struct replay *replay)
     take_tool_record(replay);
     struct recording *recording = replay->recording;
     if (metadata_declare(&recording->metadata, recording->file->name) != PAV_OK)
-        replay->stream->status = PAV_ERROR;
+        replay->player->stream.rows.status = PAV_ERROR;
     return !replay->is_broken;
-}
-
-/* It takes two events, each with all of its rows, to make pairs that a loss could spoil. */
-static bool may_be_paired(const struct channels *channels)
-{
-    guint n_whole = 0;
-    for (guint i = 0; i < channels->all->len; i++) {
-        const struct pav_event *event = ((const struct channel *)channels->all->pdata[i])->event;
-        n_whole += event && event->rows && event->rows->n_clauses == 0;
-    }
-    return n_whole >= 2;
 }
 
 int32_t replay_events(struct recording *recording)
 {
     struct stream *stream = recording->stream;
-    for (guint i = 0; i < recording->feeds->len && stream->status == PAV_OK; i++) {
+    for (guint i = 0; i < recording->feeds->len && stream->rows.status == PAV_OK; i++) {
         struct feed *feed = &g_array_index(recording->feeds, struct feed, i);
         /* Whoever is at the other end of a pipe is waiting for findings. */
-        struct replay replay = {recording, stream, feed,
-                                .holds_back = feed->mapped && may_be_paired(&stream->channels),
+        struct replay replay = {recording, recording->player, feed, .holds_back = feed->mapped,
                                 .inflated.pool = &stream->pool};
-        while (stream->status == PAV_OK && take_next(&replay))
+        while (stream->rows.status == PAV_OK && take_next(&replay))
             continue;
         ZSTD_freeDStream(replay.inflater);
         feed_clear(&replay.inflated);
     }
-    return stream->status == PAV_OK ? stream_finish(stream) : stream->status;
+    return stream->rows.status == PAV_OK ? player_finish(recording->player) : stream->rows.status;
 }

@@ -40,7 +40,8 @@ static GByteArray *start_recording(void)
                    .config = event,
                    .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                                   PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
-                   .sample_id_all = true},
+                   .sample_id_all = true,
+                   .context_switch = true},
                   event};
         add_record(file, ATTR_RECORD, &body, sizeof body);
     }
@@ -214,6 +215,34 @@ static void test_older_buffer_comes_last(void)
                      ==, 40);
 }
 
+/* The event of the rule stops after 1 ms, while the other goes on for 10. */
+static void test_clock_of_recording(void)
+{
+    const char *rule = "count(minor-faults, 1ms) < 1";
+    g_autoptr(GByteArray) file = start_recording();
+    add_sample(file, END, 1000, 0, 1);
+    add_sample(file, BEGIN, 1500, 0, 1);
+    for (guint64 time = 1600; time <= 11100; time += 100)
+        add_sample(file, END, time, 0, 1);
+    const struct outcome *alone = replay(file, rule);
+    g_assert_cmpuint(count_findings(alone), ==, 9);
+    g_assert_cmpstr(
+        all_at(alone, "time"), ==,
+        all_at(run_pavcore("-i", "made", "-r", rule, "-r", "major-faults > 1"), "time"));
+}
+
+static void test_throttled(void)
+{
+    g_autoptr(GByteArray) file = start_recording();
+    add_sample(file, BEGIN, 1, 0, 1);
+    for (guint64 time = 2000; time <= 4000; time += 1000)
+        add_words(file, PERF_RECORD_THROTTLE, time, BEGIN, BEGIN, TASK, time, 0, BEGIN);
+    const struct outcome *outcome = replay(file, "minor-faults");
+    assert_contains(outcome->err, "the kernel throttled minor-faults");
+    g_assert_cmpint(int_at(outcome->stats, "sources", "perf-data", "counters", "throttles"), ==, 3);
+    assert_lacks(replay(file, "major-faults")->err, "throttled");
+}
+
 static void test_deferred_chain(void)
 {
     enum { DEFERRED_RECORD = 22, USER_DEFERRED = -640, COOKIE = 1 };
@@ -226,6 +255,18 @@ static void test_deferred_chain(void)
     assert_contains(outcome->out, "deferred call chains are not read");
 }
 
+static void test_sample_inside_wait(void)
+{
+    g_autoptr(GByteArray) file = start_recording();
+    add_sample(file, BEGIN, 50, 0, 1);
+    guint out = add_words(file, PERF_RECORD_SWITCH, TASK, 100000, 0, BEGIN);
+    guint16 misc = PERF_RECORD_MISC_SWITCH_OUT;
+    memcpy(file->data + out + offsetof(struct perf_event_header, misc), &misc, sizeof misc);
+    add_sample(file, BEGIN, 101, 0, 1);
+    add_words(file, PERF_RECORD_SWITCH, TASK, 1100000, 0, BEGIN);
+    g_assert_cmpstr(all_at(replay(file, "profile:off-cpu"), "value"), ==, "1000000");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -236,6 +277,9 @@ int main(int argc, char **argv)
     add_test("/perf-data/records/rows-that-nobody-wants", test_rows_that_nobody_wants);
     add_test("/perf-data/records/time-passes-without-rows", test_time_passes_without_rows);
     add_test("/perf-data/records/older-buffer-comes-last", test_older_buffer_comes_last);
+    add_test("/perf-data/records/clock-of-recording", test_clock_of_recording);
+    add_test("/perf-data/records/throttled", test_throttled);
     add_test("/perf-data/records/deferred-chain", test_deferred_chain);
+    add_test("/perf-data/records/sample-inside-wait", test_sample_inside_wait);
     return g_test_run();
 }

@@ -1,12 +1,12 @@
 /* The system call, and the parts of its argument that all of our events share. */
 #include "attr.h"
 
+#include <pavcore/stacks.h>
+
 #include <errno.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "common/symbols/arch.h"
 
 struct perf_event_attr attr_new(uint32_t type, uint64_t config)
 {
@@ -34,7 +34,7 @@ void attr_exclude_kernel(struct perf_event_attr *attr)
 
 void attr_add_user_stack(struct perf_event_attr *attr, uint32_t size)
 {
-    attr->sample_regs_user = arch_sample_mask(arch_native());
+    attr->sample_regs_user = pav_capture_register_mask();
     if (attr->sample_regs_user) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_stack_user = size - size % sizeof(uint64_t);
@@ -68,36 +68,4 @@ int attr_try(const struct perf_event_attr *attr)
         return errno;
     close(fd);
     return 0;
-}
-
-static const char *remedy_for(const struct perf_event_attr *attr, int error)
-{
-    bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    switch (error) {
-    case EACCES:
-    case EPERM:
-        if (geteuid() == 0)
-            return "in a container, add --cap-add SYS_ADMIN (or PERFMON)";
-        return "run pavcore with sudo. Without root, kernel.perf_event_paranoid has to be 2 or "
-               "less, and the target a process of your own";
-    case ENOENT:
-    case ENODEV:
-    case EOPNOTSUPP:
-        return is_hardware ? "this machine has no such hardware counter, as is usual in a "
-                             "virtual machine; cpu-clock works everywhere"
-                           : "this kernel cannot sample it";
-    case EMFILE:
-    case ENFILE:
-        return "each event takes a descriptor per thread and CPU; raise `ulimit -Hn`";
-    case ENOSYS:
-        return "this kernel was built without CONFIG_PERF_EVENTS";
-    default:
-        return attr->freq ? "try a `frequency` below kernel.perf_event_max_sample_rate"
-                          : "the kernel does not take this event with these settings";
-    }
-}
-
-char *attr_explain(const struct perf_event_attr *attr, int error)
-{
-    return g_strdup_printf("%s; %s", g_strerror(error), remedy_for(attr, error));
 }

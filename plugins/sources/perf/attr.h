@@ -1,10 +1,12 @@
-/* Describes events to perf_event_open, and explains its refusals. */
+/* Describes events to perf_event_open. */
 #pragma once
 
 #include <glib.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "refusal.h"
 
 /* A disabled event whose every occurrence is sampled with its thread, time and CPU. */
 struct perf_event_attr attr_new(uint32_t type, uint64_t config);
@@ -19,5 +21,3 @@ void attr_add_kernel_stack(struct perf_event_attr *attr);
 int attr_open(const struct perf_event_attr *attr, int tid, int cpu, int leader);
 /* Opens the event on ourselves and closes it. Returns 0 or an errno. */
 int attr_try(const struct perf_event_attr *attr);
-/* The cause of a refusal and its remedy, to be freed. */
-char *attr_explain(const struct perf_event_attr *attr, int error);

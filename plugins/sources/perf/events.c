@@ -3,16 +3,16 @@
 
 #include "attr.h"
 #include "common/perf/counters.h"
-#include "common/probes/leftovers.h"
+#include "common/tracepoints/texts.h"
 #include "common/tracepoints/tracefs.h"
+#include "offload/offload.h"
 
 enum { MAX_PRECISION = 3 };
 
 static void free_event(void *data)
 {
     struct event *event = data;
-    if (!event->probe)
-        tracepoint_free(event->tracepoint);
+    tracepoint_free(event->tracepoint);
     g_free(event);
 }
 
@@ -22,7 +22,7 @@ void events_init(struct events *events, struct pav_instance *self)
     *events = (struct events){.self = self,
                               .all = g_ptr_array_new_with_free_func(free_event),
                               .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                              .probes = probes_new(self, false),
+                              .probes = probes_new(self),
                               .sees_kernel = attr_try(&with_kernel) == 0};
 }
 
@@ -53,6 +53,10 @@ static struct event *add_event(struct events *events, struct event event)
 struct event *events_add_tracepoint(struct events *events, struct tracepoint *tracepoint,
                                     const char *const *aliases)
 {
+    if (events->has_bpf)
+        offload_add_fields(tracepoint, events->self);
+    else
+        tracepoint_alias_call_texts(tracepoint, events->self);
     const struct pav_event *declared = tracepoint_declare(tracepoint, events->self, aliases);
     return add_event(events, (struct event){declared, tracepoint});
 }
@@ -163,23 +167,14 @@ static int32_t suggest(struct events *events, const char *root, const char *name
     return best ? pav_decline(events->self, "did you mean %s?", best) : PAV_NO;
 }
 
-static int32_t find_probes(struct events *events, const char *name, const char *const *request)
-{
-    g_autoptr(GPtrArray) declared = g_ptr_array_new();
-    int32_t status = probes_find(events->probes, name, request, declared);
-    for (guint i = 0; i < declared->len; i++) {
-        struct probe *probe = declared->pdata[i];
-        add_event(events, (struct event){probe->event, probe->tracepoint, .probe = probe});
-    }
-    return status;
-}
-
 int32_t events_find(struct events *events, const char *name, const char *const *request)
 {
     if (probes_own(name))
-        return find_probes(events, name, request);
+        return probes_find(events->probes, name, request);
     if (strchr(name, '.'))
         return PAV_NO; /* It ends with a field. */
+    if (g_str_has_prefix(name, TIMELINE_PREFIX))
+        return timeline_events_find(&events->timeline, events->self, name);
     int32_t profile = profile_events_find(&events->profile, events->self, name);
     if (profile == PAV_ERROR || g_str_has_prefix(name, PROFILE_PREFIX))
         return profile;
@@ -198,10 +193,4 @@ int32_t events_find(struct events *events, const char *name, const char *const *
     if (!root && strchr(name, ':'))
         return tracefs_refuse(events->self, name, error);
     return is_glob ? PAV_NO : suggest(events, root, name);
-}
-
-int32_t events_install(struct events *events)
-{
-    leftovers_sweep();
-    return probes_install(events->probes);
 }

@@ -4,7 +4,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "session.h"
+#include "common/probes/define.h"
+#include "common/probes/leftovers.h"
+#include "common/tracepoints/tracefs.h"
+#include "following.h"
+#include "live.h"
+#include "offload/offload.h"
+#include "walking.h"
 
 enum {
     TICK_MS = 25,
@@ -16,18 +22,45 @@ enum {
 
 struct perf {
     struct events events;
-    struct stream *stream;
+    GPtrArray *queries;
+    struct live *live;
     struct plan plan;
     struct session session;
+    struct following following;
+    GError *why_no_bpf; /* NULL if it can be had, or is not wanted. */
 };
+
+static int32_t choose_back_end(struct pav_instance *self, struct perf *perf)
+{
+    const char *choice = pav_option_text(self, "bpf");
+    perf->events.has_bpf = !g_str_equal(choice, "off") && offload_check(&perf->why_no_bpf);
+    if (perf->why_no_bpf && g_str_equal(choice, "on"))
+        return pav_fail_option(self, "bpf", "BPF cannot be used: %s", perf->why_no_bpf->message);
+    return PAV_OK;
+}
+
+/* Counters and profiles lose too little by it for a note. */
+static void tell_of_back_end(struct pav_instance *self, const struct perf *perf)
+{
+    bool has_tracepoints = probes_in_use(perf->events.probes);
+    for (guint i = 0; i < perf->events.all->len; i++) {
+        const struct event *event = perf->events.all->pdata[i];
+        has_tracepoints |= event->tracepoint && event->declared->rows;
+    }
+    if (perf->why_no_bpf)
+        pav_log(self, has_tracepoints ? PAV_LOG_NOTE : PAV_LOG_PLAN,
+                "the rules run in pavcore, not in the kernel, which costs more: %s",
+                perf->why_no_bpf->message);
+}
 
 static int32_t create(struct pav_instance *self)
 {
     struct perf *perf = self->state;
     events_init(&perf->events, self);
-    perf->stream = stream_new(self, NULL, true);
-    perf->stream->ignored_pid = getpid();
-    return PAV_OK;
+    perf->queries = g_ptr_array_new();
+    perf->live = live_new(self);
+    perf->live->session = &perf->session;
+    return choose_back_end(self, perf);
 }
 
 static int32_t find(struct pav_instance *self, const char *name, const char *const *request)
@@ -36,47 +69,73 @@ static int32_t find(struct pav_instance *self, const char *name, const char *con
     return events_find(&perf->events, name, request);
 }
 
-static int32_t prepare(struct pav_instance *self)
+static void warn_of_missing_exits(struct pav_instance *self, const struct pav_query_input *input)
+{
+    if (g_str_equal(input->event->name, "sched:sched_process_exit") &&
+        !(input->flags & PAV_INPUT_OPTIONAL) && !kernel_is_at_least("6.16") &&
+        (self->run->target == PAV_TARGET_COMMAND || self->run->target == PAV_TARGET_PROCESS))
+        pav_log(self, PAV_LOG_WARNING,
+                "this kernel may close a task's perf events before its %s, which is then never "
+                "seen; watch with -a, or with the tracefs source",
+                input->event->name);
+}
+
+static int32_t offer(struct pav_instance *self, const struct pav_query *query)
 {
     struct perf *perf = self->state;
-    plan_make(&perf->plan, &perf->events, perf->stream);
+    for (uint32_t i = 0; i < query->n_inputs && !perf->events.has_bpf; i++)
+        warn_of_missing_exits(self, query->inputs[i]);
+    g_ptr_array_add(perf->queries, (void *)query);
     return PAV_OK;
 }
 
-/* It is no failure if some of them have gone, as long as one is left or more may come. */
-static bool follow_processes(struct pav_instance *self, struct session *session, GError **error)
+static int32_t prepare(struct pav_instance *self)
 {
-    for (int32_t pid; (pid = self->host->next_process(self));) {
-        g_autoptr(GError) failure = NULL;
-        if (session_follow_process(session, pid, &failure) ||
-            (failure->code == G_FILE_ERROR_NOENT && self->run->process_name))
-            continue;
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
-    }
-    return true;
+    struct perf *perf = self->state;
+    tell_of_back_end(self, perf);
+    plan_make(&perf->plan, &perf->events, perf->queries, &perf->live->stream);
+    perf->live->blocked = perf->plan.blocked;
+    return PAV_OK;
 }
 
-static bool follow_target(struct pav_instance *self, struct session *session, GError **error)
+static bool arm(void *context, struct probe *probe, GError **error)
 {
-    switch (self->run->target) {
-    case PAV_TARGET_COMMAND:
-        return session_follow_command(session, self->run->pid, error);
-    case PAV_TARGET_MACHINE:
-        return session_follow_machine(session, error);
-    default:
-        return follow_processes(self, session, error);
-    }
+    struct perf *perf = context;
+    int64_t now = pav_now();
+    if (probe->follows_gap)
+        gaps_add(&perf->live->stream.gaps, (struct gap){now, now});
+    plan_add_probe(&perf->plan, probe);
+    return offload_arm(perf->plan.offload, probe, error) &&
+           session_arm(&perf->session, probe, error);
+}
+
+static bool has_program(void *context, const struct probe *probe)
+{
+    return offload_add_probe(((struct perf *)context)->plan.offload, probe);
+}
+
+static void disarm(void *context, struct probe *probe)
+{
+    struct perf *perf = context;
+    session_disarm(&perf->session, probe);
+    offload_disarm(perf->plan.offload, probe);
 }
 
 static int32_t start(struct pav_instance *self)
 {
     struct perf *perf = self->state;
-    if (events_install(&perf->events) != PAV_OK)
-        return PAV_ERROR;
+    struct probes *probes = perf->events.probes;
+    tracefs_mount();
+    leftovers_sweep();
     g_autoptr(GError) error = NULL;
-    if (!session_open(&perf->session, &perf->plan, &error) ||
-        !follow_target(self, &perf->session, &error))
+    if (!offload_open(perf->plan.offload, &error) ||
+        !session_open(&perf->session, &perf->plan, probes_in_use(probes), &error) ||
+        !offload_start(perf->plan.offload, perf->session.target, &error))
+        return pav_fail(self, "%s", error->message);
+    if (probes_start(probes, (struct probe_hooks){perf, arm, disarm, has_program}) != PAV_OK)
+        return PAV_ERROR;
+    if (!recorder_start(perf->plan.recorder, &perf->session, &error) ||
+        !following_start(&perf->following, &perf->session, probes, &error))
         return pav_fail(self, "%s", error->message);
     return PAV_OK;
 }
@@ -86,6 +145,8 @@ static GArray *list_wakers(struct pav_instance *self, const struct session *sess
 {
     GArray *wakers = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     struct pollfd waker = {.fd = self->run->stop_fd, .events = POLLIN};
+    g_array_append_val(wakers, waker);
+    waker.fd = session->bell;
     g_array_append_val(wakers, waker);
     for (guint i = 0; i < session->cpus->len; i++) {
         const struct cpu *cpu = &g_array_index(session->cpus, struct cpu, i);
@@ -98,47 +159,46 @@ static GArray *list_wakers(struct pav_instance *self, const struct session *sess
     return wakers;
 }
 
-static void follow_newcomers(struct pav_instance *self, struct session *session)
-{
-    g_autoptr(GError) error = NULL;
-    if (self->run->target == PAV_TARGET_PROCESS && !follow_processes(self, session, &error))
-        pav_log(self, PAV_LOG_WARNING, "%s", error->message);
-}
-
 static void capture(struct pav_instance *self, struct perf *perf)
 {
-    g_autoptr(GArray) wakers = list_wakers(self, &perf->session);
-    struct pollfd *stop = &g_array_index(wakers, struct pollfd, 0);
     int64_t swept = pav_now();
     for (;;) {
-        if (poll(stop, wakers->len, TICK_MS) > 0 && stop->revents)
+        offload_update(perf->plan.offload);
+        /* A probe that comes late may bring rings of its own. */
+        g_autoptr(GArray) wakers = list_wakers(self, &perf->session);
+        struct pollfd *stop = &g_array_index(wakers, struct pollfd, 0);
+        if (poll(stop, wakers->len, walking_is_urgent(&perf->plan) ? 1 : TICK_MS) > 0 &&
+            stop->revents)
             return;
         int64_t now = pav_now();
-        session_drain(&perf->session);
-        if (stream_advance(perf->stream, now - WRITING_TIME) != PAV_OK)
+        following_drain(&perf->following);
+        recorder_drain(perf->plan.recorder);
+        if (live_advance(perf->live, now - WRITING_TIME) != PAV_OK)
             return;
         if (now - swept > SWEEP_INTERVAL) {
             session_sweep(&perf->session);
             swept = pav_now();
         }
-        follow_newcomers(self, &perf->session);
+        following_update(&perf->following);
+        probes_update(perf->events.probes);
     }
 }
 
 static void report_dropped(struct pav_instance *self, const uint64_t dropped[N_RING_KINDS])
 {
-    pav_count(self->host->counter(self, "lost-stacks"), dropped[RING_STACKS]);
+    uint64_t stacks = dropped[RING_STACKS] + dropped[RING_RESCUES];
+    pav_count(self->host->counter(self, "lost-stacks"), stacks);
     pav_count(self->host->counter(self, "lost-task-records"), dropped[RING_TASKS]);
     if (dropped[RING_ROWS] > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "events came faster than they were read; narrow the rules, or set %s.buffer-size "
                 "higher",
                 self->name);
-    if (dropped[RING_SAMPLES] > 0 || dropped[RING_STACKS] > 0)
+    if (dropped[RING_SAMPLES] > 0 || stacks > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "%" PRIu64 " stacks came faster than they were read; set %s.stack-buffer-size "
                 "higher, or %s.stack-size lower",
-                dropped[RING_SAMPLES] + dropped[RING_STACKS], self->name, self->name);
+                dropped[RING_SAMPLES] + stacks, self->name, self->name);
     if (dropped[RING_TASKS] > 0)
         pav_log(self, PAV_LOG_WARNING,
                 "%" PRIu64 " records of threads and mappings were lost, so names may be missing",
@@ -152,24 +212,46 @@ static int32_t run(struct pav_instance *self)
     capture(self, perf);
 
     const uint64_t *dropped = perf->session.dropped;
+    offload_stop(perf->plan.offload);
     session_stop(&perf->session);
-    session_drain(&perf->session);
-    perf->stream->lost_in_total = dropped[RING_ROWS] + dropped[RING_SAMPLES];
-    int32_t status = stream_finish(perf->stream);
+    recorder_stop(perf->plan.recorder);
+    following_drain(&perf->following);
+    probes_stop(perf->events.probes);
+    int32_t status = live_finish(perf->live, dropped[RING_ROWS] + dropped[RING_SAMPLES]);
     report_dropped(self, dropped);
     return status == PAV_ERROR ? PAV_ERROR : PAV_OK;
+}
+
+/* After a reload, `destroy` may come much later. */
+static int32_t finish(struct pav_instance *self)
+{
+    struct perf *perf = self->state;
+    if (perf->session.layers)
+        threads_keep_children(&perf->live->stream.threads, self);
+    probes_stop(perf->events.probes);
+    session_close(&perf->session);
+    offload_close(perf->plan.offload);
+    following_clear(&perf->following);
+    pav_symbolizer_stop(perf->live->stream.symbols);
+    return PAV_OK;
 }
 
 static void destroy(struct pav_instance *self)
 {
     struct perf *perf = self->state;
-    session_close(&perf->session);
+    finish(self);
     plan_clear(&perf->plan);
-    stream_free(perf->stream);
+    live_free(perf->live);
+    g_clear_pointer(&perf->queries, g_ptr_array_unref);
     events_clear(&perf->events);
+    g_clear_error(&perf->why_no_bpf);
 }
 
 static const struct pav_option options[] = {
+    PAV_OPTION(.name = "bpf", .type = PAV_OPTION_TEXT, .fallback = "auto",
+               .choices = (const char *const[]){"auto", "on", "off", NULL},
+               .help = "Whether to filter, pair and count events in the kernel. Where that cannot "
+                       "be done, auto says so and goes on, and on refuses to run."),
     PAV_OPTION(.name = "frequency", .type = PAV_OPTION_INT, .fallback = "997", .minimum = "1",
                .maximum = "100000",
                .help = "Samples a second, of cpu-clock, task-clock and hardware events."),
@@ -185,7 +267,11 @@ static const struct pav_option options[] = {
                .maximum = "1GiB", .help = "Each CPU's buffer for stacks. By default up to 16 MiB."),
     PAV_OPTION(.name = "stack-size", .type = PAV_OPTION_SIZE, .fallback = "16KiB", .minimum = "256",
                .maximum = "63KiB",
-               .help = "How much of a thread's stack is copied. Frames beyond that are cut off."),
+               .help = "How much of a thread's stack is copied. Frames beyond that are cut off. As "
+                       "root, twice that of Python and Node."),
+    PAV_OPTION(.name = "plumbing", .type = PAV_OPTION_BOOL, .fallback = "false",
+               .help = "Keep the native frames of a language runtime's own machinery in stacks."),
+    PROBES_OPTION_RETURNS,
     {0},
 };
 
@@ -211,7 +297,9 @@ const struct pav_plugin *pav_plugin_entry(void)
         .prepare = prepare,
         .start = start,
         .run = run,
+        .finish = finish,
         .destroy = destroy,
+        .offer = offer,
     };
     return &plugin;
 }

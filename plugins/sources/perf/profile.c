@@ -3,7 +3,6 @@
 #include "plan.h"
 
 #include "attr.h"
-#include "common/tracepoints/tracefs.h"
 
 #define FORK_TRACEPOINT "sched:sched_process_fork"
 
@@ -47,24 +46,21 @@ static void add_blocking_stacks(struct plan *plan)
     struct perf_event_attr attr = attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
     plan_add_user_stack(plan, &attr);
     attr_add_kernel_stack(&attr);
-    add_sampler(plan, "context-switches", attr, RING_CALL_STACKS, PROFILER_BLOCKING);
+    add_sampler(plan, "context-switches", attr, RING_WAIT_STACKS, PROFILER_BLOCKING);
     pav_log(plan->self, PAV_LOG_PLAN, "%s: switch records, and stacks from context-switches",
             PROFILE_OFF_CPU_EVENT);
 }
 
 static void add_spawning_stacks(struct plan *plan)
 {
-    const char *root = tracefs_root(NULL);
-    plan->fork = root ? tracefs_load(root, FORK_TRACEPOINT) : NULL;
-    if (!plan->fork) {
-        profiler_note(plan->profiler,
-                      "the stacks that spawned threads are missing: tracefs cannot be read");
-        return;
-    }
     struct perf_event_attr attr = attr_new(PERF_TYPE_TRACEPOINT, 0);
     plan_add_user_stack(plan, &attr);
-    add_sampler(plan, FORK_TRACEPOINT, attr, RING_STACKS, PROFILER_SPAWNING)->tracepoint =
-        plan->fork;
+    struct channel *births = plan_add_tracepoint(plan, FORK_TRACEPOINT, &attr, RING_STACKS);
+    if (births)
+        profiler_use(plan->profiler, births, PROFILER_SPAWNING);
+    else
+        profiler_note(plan->profiler,
+                      "the stacks that spawned threads are missing: tracefs cannot be read");
 }
 
 void plan_add_profile(struct plan *plan, const struct events *events)
@@ -76,6 +72,10 @@ void plan_add_profile(struct plan *plan, const struct events *events)
     add_switches(plan, events);
     if (profile->of_kind[PROFILE_ON_CPU]->rows)
         add_clock(plan, events);
+
+    if (profile_events_need_stacks(profile, PROFILE_OFF_CPU) &&
+        plan->self->run->target == PAV_TARGET_PROCESS)
+        profiler_use(plan->profiler, plan_add_blocked(plan, true)->channel, PROFILER_BLOCKED);
 
     if (!events->sees_kernel) {
         profiler_note(plan->profiler,

@@ -21,7 +21,7 @@ static size_t page_size(void)
 }
 
 /* The ring belongs to an idle event of our own, so that it outlives any thread of the target. */
-struct ring *ring_open(enum ring_kind kind, int cpu, size_t size)
+struct ring *ring_open(enum ring_kind kind, int cpu, size_t size, bool is_prompt)
 {
     struct ring ring = {.kind = kind, .size = page_size()};
     while (2 * ring.size <= size)
@@ -30,7 +30,7 @@ struct ring *ring_open(enum ring_kind kind, int cpu, size_t size)
     struct perf_event_attr attr = attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attr_exclude_kernel(&attr);
     attr.watermark = true;
-    attr.wakeup_watermark = MIN(ring.size / 4, MAX_WATERMARK);
+    attr.wakeup_watermark = is_prompt ? 1 : MIN(ring.size / 4, MAX_WATERMARK);
     ring.fd = attr_open(&attr, getpid(), cpu, -1);
     if (ring.fd < 0)
         return NULL;
@@ -62,13 +62,42 @@ static void copy_out(const struct ring *ring, uint64_t position, uint8_t *to, si
     memcpy(to + before_wrap, ring->data, size - before_wrap);
 }
 
+/* Hands the whole records at the start of a block to the order, and returns their size. An
+ * interrupt may put a later record before an earlier one, which then starts another run. */
+static size_t add_runs(struct ring *ring, struct stream *stream, struct block *block, size_t size)
+{
+    const uint8_t *end = block->bytes + size, *record = block->bytes, *run = record;
+    int64_t run_time = 0;
+    for (; end - record >= RECORD_HEADER_SIZE && record_size(record) >= RECORD_HEADER_SIZE &&
+           record_size(record) <= end - record;
+         record += record_size(record)) {
+        int64_t time = stream_time_of(stream, record);
+        time = time ? time : ring->scanned;
+        if (G_UNLIKELY(ring->preview))
+            ring->preview(ring->preview_context, record, time);
+        /* A LOST record is stamped after the sample that follows it, so its own turn comes too late
+         * to keep that sample out of a pair. */
+        if (record_type(record) == PERF_RECORD_LOST && ring_holds_rows(ring->kind))
+            gaps_add(&stream->gaps, (struct gap){ring->scanned, ring->scanned});
+        if (time < ring->scanned && record != run) {
+            order_add(&stream->order, block, run, record, run_time);
+            run = record;
+        }
+        run_time = record == run ? time : run_time;
+        ring->scanned = time;
+    }
+    if (record != run)
+        order_add(&stream->order, block, run, record, run_time);
+    return record - block->bytes;
+}
+
 /* Each of the two copies into a block what fits, and returns how much of the ring that was. */
-static size_t drain_records(const struct ring *ring, uint64_t tail, uint64_t head,
-                            struct stream *stream, struct block *block)
+static size_t drain_records(struct ring *ring, uint64_t tail, uint64_t head, struct stream *stream,
+                            struct block *block)
 {
     size_t size = MIN(head - tail, block->size);
     copy_out(ring, tail, block->bytes, size);
-    return stream_scan(stream, block, block->bytes, size);
+    return add_runs(ring, stream, block, size);
 }
 
 /* The kernel reserves the full size of a stack copy, of which most is often unused. `record` may
@@ -89,10 +118,13 @@ static size_t copy_trimmed(struct stream *stream, const uint8_t *record, uint8_t
     uint64_t room = used - used % sizeof used + (used % sizeof used ? sizeof used : 0);
     size_t start = sample.stack_copy - record;
     size_t end = start + sizeof room + room;
-    uint16_t size = room ? end + sizeof used : end;
+    size_t tail = room ? end + sizeof used : end, tail_size = origin->channel->layout.cgroup;
+    uint16_t size = tail + tail_size;
+    const uint8_t *old_tail = record + record_size(record) - tail_size;
     memmove(to, record, end);
+    memmove(to + tail, old_tail, tail_size);
     memcpy(to + start, &room, sizeof room);
-    memcpy(to + end, &used, size - end);
+    memcpy(to + end, &used, tail - end);
     memcpy(to + offsetof(struct perf_event_header, size), &size, sizeof size);
     return size;
 }
@@ -117,7 +149,7 @@ static size_t drain_stacks(struct ring *ring, uint64_t tail, uint64_t head, stru
         position += size;
         ring->allowance--;
     }
-    stream_scan(stream, block, block->bytes, filled);
+    add_runs(ring, stream, block, filled);
     return position - tail;
 }
 
@@ -142,7 +174,7 @@ static uint64_t load_head(const struct ring *ring)
 /* Whether the kernel may have found no room for a row while the tail was where it was. */
 static bool was_full(const struct ring *ring, uint64_t tail)
 {
-    if (ring->kind != RING_ROWS && ring->kind != RING_SAMPLES)
+    if (!ring_holds_rows(ring->kind))
         return false;
     size_t largest = ring->kind == RING_ROWS ? MAX_ROW_SIZE : RECORD_MAX_SIZE;
     return load_head(ring) - tail > ring->size - MIN(largest, ring->size / 2);
@@ -153,7 +185,6 @@ void ring_drain(struct ring *ring, struct stream *stream)
     bool has_stacks = ring->kind != RING_ROWS && ring->kind != RING_TASKS;
     uint64_t head = load_head(ring);
     int64_t full_until = 0;
-    stream->scanned = ring->scanned;
     for (uint64_t tail = ring->control->data_tail; tail < head;) {
         struct block *block = block_pool_take(&stream->pool);
         size_t taken = has_stacks ? drain_stacks(ring, tail, head, stream, block)
@@ -165,9 +196,8 @@ void ring_drain(struct ring *ring, struct stream *stream)
             full_until = pav_now();
         tail = new_tail;
     }
-    ring->scanned = stream->scanned;
     if (full_until)
-        stream_add_gap(stream, (struct gap){ring->scanned, full_until});
-    if (ring->kind == RING_CALL_STACKS)
+        gaps_add(&stream->gaps, (struct gap){ring->scanned, full_until});
+    if (ring->kind == RING_CALL_STACKS || ring->kind == RING_WAIT_STACKS)
         ration(ring);
 }

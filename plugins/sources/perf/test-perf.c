@@ -6,6 +6,8 @@
 
 #define WRITE "syscalls:sys_enter_write"
 #define LARGE_WRITE WRITE ".count > 64KiB : Print CallStack"
+/* It finds nothing, by a test that the kernel cannot make. */
+#define UNFILTERED WRITE " where comm ~ \"n?body\""
 /* More than any of these tests fills, however long the reader is kept waiting. */
 #define ROOMY "--set", "perf.stack-size=4KiB"
 
@@ -115,8 +117,8 @@ static void test_plan(void)
         return;
     assert_contains(run_pavcore("--check", "-r", LARGE_WRITE, "-r", WRITE ".count == 7")->out,
                     "kernel filter: count > 65536 || count == 7");
-    assert_contains(run_pavcore("--check", "-r", WRITE " where pid == 1")->out,
-                    "no kernel filter: the kernel cannot make this test of `pid`");
+    assert_contains(run_pavcore("--check", "-r", UNFILTERED)->out,
+                    "no kernel filter: the kernel cannot make this test of `comm`");
     const char *plan = run_pavcore("--check", "-r", LARGE_WRITE, "-r", WRITE)->out;
     assert_contains(plan, "no kernel filter: rule-2");
     assert_contains(plan, "stacks where count > 65536");
@@ -127,7 +129,7 @@ static void test_all_rows_and_few_stacks(void)
     if (!need_root())
         return;
     const struct outcome *outcome =
-        run_pavcore("-r", WRITE ".count > 49990 : stack", "-r", WRITE " where tid == 0", "--",
+        run_pavcore("-r", WRITE ".count > 49990 : stack", "-r", UNFILTERED, "--",
                     workload("writer"), "writes", "50000");
     g_assert_cmpint(int_at(outcome->stats, "events", WRITE), ==, 50000);
     g_assert_cmpuint(count_findings(outcome), ==, 10);
@@ -145,8 +147,8 @@ static void test_filter_changes_no_finding(void)
     for (size_t i = 0; i < G_N_ELEMENTS(tests) && need_root(); i++) {
         const char *rule = format(WRITE "%s", tests[i]);
         const struct outcome *filtered = run_pavcore("-r", rule, "--", workload("writer"), "large");
-        const struct outcome *plain = run_pavcore("-r", rule, "-r", WRITE " where tid == 0", "--",
-                                                  workload("writer"), "large");
+        const struct outcome *plain =
+            run_pavcore("-r", rule, "-r", UNFILTERED, "--", workload("writer"), "large");
         assert_status(filtered, 0);
         assert_lacks(filtered->err, "refused");
         g_assert_cmpint(int_at(plain->stats, "events", WRITE), ==, 1001);
@@ -170,7 +172,7 @@ static void test_seen_plus_lost(void)
 {
     if (!need_root())
         return;
-    const char *rule = WRITE " where tid == 0";
+    const char *rule = UNFILTERED;
     const struct outcome *outcomes[] = {
         flood(start_pavcore("-r", rule, "--set", "perf.buffer-size=4KiB", "--", workload("writer"),
                             "flood", "50000")),
@@ -256,10 +258,8 @@ static void test_follow_restarts(void)
         /* It reads every byte that it is sent, until a line ends. */
         struct process *target = start_waiting(program, "flood", "0");
         const char *mention = format("(pid %d)", target->pid);
-        while (!strstr(read_file(pavcore->out_path), mention)) {
+        WAIT_WHILE (!strstr(read_file(pavcore->out_path), mention))
             g_assert_cmpint(write(target->input, ".", 1), ==, 1);
-            g_usleep(G_USEC_PER_SEC / 20);
-        }
         assert_status(wait_for_exit(target), 0);
     }
     kill(pavcore->pid, SIGTERM);
@@ -343,11 +343,29 @@ static void test_without_root(void)
     const struct outcome *outcome = run_program(AS_NOBODY, "./pavcore", "--list-events", "sched:*");
     assert_contains(outcome->err, "sudo");
 
+    long paranoid = strtol(read_file("/proc/sys/kernel/perf_event_paranoid"), NULL, 10);
     outcome = run_as_nobody("page-faults : stack");
-    if (strtol(read_file("/proc/sys/kernel/perf_event_paranoid"), NULL, 10) <= 2)
+    if (paranoid <= 2 || outcome->status == 0)
         assert_contains(outcome->out, "touch_pages");
     else
-        g_assert_true(strstr(outcome->out, "touch_pages") || strstr(outcome->err, "paranoid"));
+        assert_contains(outcome->err, "`sudo sysctl kernel.perf_event_paranoid=2`");
+    if (paranoid > 1) {
+        outcome = run_as_nobody("context-switches : stack");
+        assert_contains(outcome->err, format("kernel.perf_event_paranoid is %ld", paranoid));
+        assert_contains(outcome->err, "`sudo sysctl kernel.perf_event_paranoid=1`");
+    }
+}
+
+static void test_too_few_descriptors(void)
+{
+    if (!need_root())
+        return;
+    struct process *target = start_waiting(workload("writer"), "threads", "99");
+    const struct outcome *outcome = run_shell(
+        format("ulimit -n 100; pavcore --set perf.bpf=off -r " WRITE " -p %d", target->pid));
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "the limit is 100; put `sudo prlimit --nofile=");
+    assert_status(wait_for_exit(target), 0);
 }
 
 static void test_mounts_tracefs(void)
@@ -404,6 +422,7 @@ int main(int argc, char **argv)
     add_test("/perf/hardware-event", test_hardware_event);
     add_test("/perf/whole-machine", test_whole_machine);
     add_test("/perf/without-root", test_without_root);
+    add_test("/perf/too-few-descriptors", test_too_few_descriptors);
     add_test("/perf/mounts-tracefs", test_mounts_tracefs);
     add_test("/perf/mistakes", test_mistakes);
     return g_test_run();

@@ -3,7 +3,24 @@
 #include "common/parse/number.h"
 
 enum { MAX_EXTRAS = 256 };
-enum { MSG, PATH, DURATION, SELF, DEPTH, RUN, RUN_NUMBER, RUN_DATE, PID, TID, N_OWN_FIELDS };
+enum {
+    MSG,
+    PATH,
+    DURATION,
+    SELF,
+    DEPTH,
+    RUN,
+    RUN_NUMBER,
+    RUN_DATE,
+    PID,
+    TID,
+    NUMBER,
+    PARENT,
+    EXTRAS,
+    N_OWN_FIELDS
+};
+
+#define PID_EXTRA "pavcore_pid" /* From pavcore-span. It becomes the field `pid`. */
 
 static const struct pav_field own_fields[N_OWN_FIELDS] = {
     [MSG] = PAV_FIELD(.name = "msg", .kind = PAV_TEXT, .help = "The step's message"),
@@ -20,9 +37,15 @@ static const struct pav_field own_fields[N_OWN_FIELDS] = {
     [RUN_DATE] = PAV_FIELD(.name = "run_date", .kind = PAV_TEXT,
                            .help = "The baseline, as 2024-03-01T12:00:00Z"),
     [PID] = PAV_FIELD(.name = "pid", .kind = PAV_INT, .role = PAV_ROLE_PID,
-                      .help = "In a Chrome trace"),
+                      .help = "In a Chrome trace, or of pavcore-span under pavcore"),
     [TID] = PAV_FIELD(.name = "tid", .kind = PAV_INT, .role = PAV_ROLE_TID,
                       .help = "In a Chrome trace"),
+    [NUMBER] = PAV_FIELD(.name = "span_number", .kind = PAV_INT, .flags = PAV_FIELD_PRIVATE,
+                         .help = "Unique in its run, from 1"),
+    [PARENT] = PAV_FIELD(.name = "span_parent", .kind = PAV_INT, .flags = PAV_FIELD_PRIVATE,
+                         .help = "Its parent's span_number; 0 for a root"),
+    [EXTRAS] = PAV_FIELD(.name = "span_extras", .kind = PAV_TEXT, .flags = PAV_FIELD_PRIVATE,
+                         .help = "Its extras as KEY=VALUE, but for exit_status"),
 };
 
 void span_event_init(struct span_event *event, struct pav_instance *self)
@@ -49,7 +72,8 @@ static const struct json_item *first_extra(const struct json_item *extras)
 static void learn_extras(struct span_event *event, const struct json_item *extras)
 {
     for (const struct json_item *extra = first_extra(extras); extra; extra = extra->next) {
-        if (extra->value.kind == PAV_NONE || g_hash_table_contains(event->field_of, extra->key))
+        if (extra->value.kind == PAV_NONE || strcmp(extra->key, PID_EXTRA) == 0 ||
+            g_hash_table_contains(event->field_of, extra->key))
             continue;
         if (event->extras->len < MAX_EXTRAS) {
             char *key = g_strdup(extra->key);
@@ -120,6 +144,27 @@ static void fill_extras(const struct span_event *event, const struct json_item *
         guint field = GPOINTER_TO_UINT(g_hash_table_lookup(event->field_of, extra->key));
         if (field)
             values[field] = typed(extra->value);
+        else if (strcmp(extra->key, PID_EXTRA) == 0 && typed(extra->value).kind == PAV_INT)
+            values[PID] = typed(extra->value);
+    }
+}
+
+static void describe_extras(const struct span_event *event, const struct pav_value *values,
+                            GString *text)
+{
+    g_string_truncate(text, 0);
+    for (guint i = 0; i < event->extras->len; i++) {
+        const char *key = event->extras->pdata[i];
+        const struct pav_value *value = &values[N_OWN_FIELDS + i];
+        if (value->kind == PAV_NONE || strcmp(key, "exit_status") == 0)
+            continue;
+        g_string_append_printf(text, "%s%s=", text->len > 0 ? " " : "", key);
+        if (value->kind == PAV_TEXT)
+            g_string_append(text, value->as.text);
+        else if (value->kind == PAV_BOOL)
+            g_string_append(text, value->as.i ? "true" : "false");
+        else
+            g_string_append_printf(text, "%.15g", pav_to_double(value));
     }
 }
 
@@ -137,6 +182,7 @@ int32_t span_event_emit(const struct span_event *event, const struct run *run, c
 {
     struct pav_writer *writer = pav_writer_new(event->self);
     g_autoptr(GString) path = g_string_new(NULL);
+    g_autoptr(GString) extras = g_string_new(NULL);
     g_autofree char *date = date_of(run);
     struct pav_value values[N_OWN_FIELDS + MAX_EXTRAS];
     for (guint i = 0; i < run->in_order->len; i++) {
@@ -155,6 +201,10 @@ int32_t span_event_emit(const struct span_event *event, const struct run *run, c
         memset(values + N_OWN_FIELDS, 0, event->extras->len * sizeof *values);
         for (size_t end = 0; end < G_N_ELEMENTS(span->extras); end++)
             fill_extras(event, span->extras[end], values);
+        describe_extras(event, values, extras);
+        values[NUMBER] = pav_int(span - run_span(run, 0) + 1);
+        values[PARENT] = pav_int(span->parent + 1);
+        values[EXTRAS] = pav_text(extras->str);
         pav_writer_add(writer, event->declared, zero + span->start, values, NULL);
     }
     int32_t status = pav_writer_flush(writer);

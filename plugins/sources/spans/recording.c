@@ -62,8 +62,8 @@ int32_t recording_list(struct pav_instance *self, const struct pav_file *file, G
             g_array_append_vals(recordings, &(struct recording){g_strdup(paths->pdata[i]), -1}, 1);
         return PAV_OK;
     }
-    struct recording recording = {.fd = file->fd, .is_copy = !file->regular};
-    if (recording.is_copy && (recording.fd = spool_file(self, file, MAX_FILE_SIZE + 1)) < 0)
+    struct recording recording = {.fd = file->fd, .owns_fd = !file->regular};
+    if (recording.owns_fd && (recording.fd = spool_file(self, file, MAX_FILE_SIZE + 1)) < 0)
         return PAV_ERROR;
     recording.name = g_strdup(file->name);
     g_array_append_val(recordings, recording);
@@ -106,6 +106,6 @@ void recording_clear(void *pointer)
 {
     struct recording *recording = pointer;
     g_free(recording->name);
-    if (recording->is_copy)
+    if (recording->owns_fd)
         close(recording->fd);
 }

@@ -6,8 +6,8 @@
 
 struct recording {
     char *name;
-    int fd;       /* -1 to open `name` each time, as a folder may hold thousands. */
-    bool is_copy; /* Of a pipe; the descriptor is then its own. */
+    int fd; /* -1 to open `name` each time, as a folder may hold thousands. */
+    bool owns_fd;
     int64_t baseline;
 };
 

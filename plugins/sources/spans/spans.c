@@ -4,15 +4,20 @@
 #include "recording.h"
 
 #include "common/output/file.h"
+#include "common/parse/inbox.h"
 
-#include <glib/gstdio.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define DUMP_NAME "run.json"
+#define STEPS_SUFFIX ".steps"
 
 struct spans {
     struct span_event event;
     struct json_tree *tree;
     GArray *recordings;
-    char *folder; /* For the dump of a command. */
-    char *dump;
+    struct inbox inbox;
+    bool missed_dump;
     uint64_t *runs;
     uint64_t *bad_runs;
 };
@@ -102,14 +107,52 @@ static int32_t spans_start(struct pav_instance *self)
     struct spans *spans = self->state;
     if (!is_live(self))
         return PAV_OK;
-    g_autoptr(GError) error = NULL;
-    const char *save = pav_option_text(self, "save");
-    if (!save && !(spans->folder = g_dir_make_tmp("pavcore-spans-XXXXXX", &error)))
-        return pav_fail(self, "%s; set TMPDIR, or spans.save", error->message);
-    spans->dump = save ? g_canonicalize_filename(save, NULL)
-                       : g_build_filename(spans->folder, "run.json", NULL);
-    self->host->set_environment(self, "PAVCORE_SPANS", spans->dump);
+    inbox_plan(&spans->inbox, "spans");
+    if (inbox_create(&spans->inbox, self) != PAV_OK)
+        return PAV_ERROR;
+    g_autofree char *dump = g_build_filename(spans->inbox.folder, DUMP_NAME, NULL);
+    self->host->set_environment(self, "PAVCORE_SPANS", dump);
+    self->host->set_environment(self, "PAVCORE_SPANS_PIDS", "1");
     return PAV_OK;
+}
+
+static bool has_span(const struct run *run, const char *id)
+{
+    for (guint i = 0; i < run->spans->len; i++)
+        if (g_strcmp0(run_span(run, i)->id, id) == 0)
+            return true;
+    return false;
+}
+
+/* Steps leave a copy beside the dump, in case a program above them writes that in its own way.
+ * Returns how many spans have been lost so. */
+static guint count_overwritten(struct pav_instance *self, const char *name, const struct run *run)
+{
+    struct spans *spans = self->state;
+    g_autofree char *path = g_strconcat(name, STEPS_SUFFIX, NULL);
+    int fd = is_live(self) ? inbox_open(&spans->inbox, DUMP_NAME STEPS_SUFFIX)
+                           : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    g_auto(SpanRun) steps = {0};
+    size_t length = 0;
+    struct json_tree *tree = json_tree_new();
+    g_autofree char *problem = recording_read(&(struct recording){.fd = fd}, &steps.text, &length);
+    if (!problem)
+        problem = run_read(&steps, tree, length);
+    bool is_lost = !problem && steps.spans->len > 0 &&
+                   (is_live(self) || steps.baseline >= run->baseline) &&
+                   !has_span(run, run_span(&steps, 0)->id);
+    json_tree_free(tree);
+    close(fd);
+    if (is_lost)
+        pav_log(
+            self, PAV_LOG_WARNING,
+            "%s lacks %u spans of the program's children, as it overwrote their dump%s%s; let it "
+            "take its spans with the span library or the Python module",
+            name, steps.spans->len, is_live(self) ? "" : ", of which a copy is in ",
+            is_live(self) ? "" : path);
+    return is_lost ? steps.spans->len : 0;
 }
 
 static int32_t replay(struct pav_instance *self)
@@ -128,6 +171,9 @@ static int32_t replay(struct pav_instance *self)
                     recording->name, run.n_unpaired);
             self->host->lose(self, MAX(reached, 0), run.n_unpaired);
         }
+        guint n_overwritten = count_overwritten(self, recording->name, &run);
+        if (n_overwritten > 0)
+            self->host->lose(self, MAX(reached, 0), n_overwritten);
         if (run.spans->len == 0)
             continue;
         const struct span *first = run.in_order->pdata[0],
@@ -141,11 +187,27 @@ static int32_t replay(struct pav_instance *self)
         if (zero + first->start < reached && reached < INT64_MAX / 3)
             zero = reached - first->start;
         reached = zero + last->start;
-        if (span_event_emit(&spans->event, &run, spans->folder ? "this run" : recording->name,
-                            *spans->runs, zero) == PAV_STOP)
+        if (span_event_emit(&spans->event, &run, recording->name, *spans->runs, zero) == PAV_STOP)
             break;
     }
     return PAV_OK;
+}
+
+static int32_t copy_dump(struct pav_instance *self, int fd, const char *path)
+{
+    g_autofree char *text = NULL;
+    size_t length = 0;
+    g_autofree char *problem = recording_read(&(struct recording){.fd = fd}, &text, &length);
+    if (problem)
+        return pav_fail(self, "%s was not written: %s", path, problem);
+    struct output_file file = {0};
+    int32_t status = output_file_open(&file, self, path, false);
+    if (status == PAV_OK) {
+        g_string_append_len(file.text, text, (gssize)length);
+        status = output_file_finish(&file);
+    }
+    output_file_close(&file);
+    return status;
 }
 
 static int32_t spans_run(struct pav_instance *self)
@@ -155,41 +217,41 @@ static int32_t spans_run(struct pav_instance *self)
         return replay(self);
 
     pav_wait_for_stop(self, -1);
-    if (g_file_test(spans->dump, G_FILE_TEST_EXISTS))
-        g_array_append_vals(spans->recordings, &(struct recording){g_strdup(spans->dump), -1}, 1);
-    survey(self);
-    /* An older dump under the name of `save` is not this run's. */
-    if (spans->recordings->len == 0 ||
-        g_array_index(spans->recordings, struct recording, 0).baseline <
-            self->run->origin_unix - PAV_MILLISECOND) {
+    struct recording dump = {.fd = inbox_open(&spans->inbox, DUMP_NAME), .owns_fd = true};
+    spans->missed_dump = dump.fd < 0;
+    if (spans->missed_dump) {
         pav_log(self, PAV_LOG_WARNING,
                 "the command left no spans; they come from pavcore-span or the span library, when "
                 "the command exits by itself");
         return PAV_OK;
     }
-    if (!spans->folder)
-        pav_log(self, PAV_LOG_SUMMARY, "wrote %s", pav_option_text(self, "save"));
-    return span_event_declare(&spans->event) == PAV_OK ? replay(self) : PAV_ERROR;
+    const char *save = pav_option_text(self, "save");
+    int32_t saved = save ? copy_dump(self, dump.fd, save) : PAV_OK;
+    dump.name = save ? g_canonicalize_filename(save, NULL) : g_strdup("this run");
+    g_array_append_val(spans->recordings, dump);
+    survey(self);
+    return span_event_declare(&spans->event) == PAV_OK && replay(self) == PAV_OK ? saved
+                                                                                 : PAV_ERROR;
 }
 
-static void remove_tree(const char *path)
+/* A command that pavcore had to end writes its dump only after the sources have finished. */
+static void save_late_dump(struct pav_instance *self)
 {
-    g_autoptr(GDir) listing =
-        g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(path, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *inner = g_build_filename(path, name, NULL);
-        remove_tree(inner);
-    }
-    g_remove(path);
+    struct spans *spans = self->state;
+    const char *save = pav_option_text(self, "save");
+    int fd = save && spans->missed_dump ? inbox_open(&spans->inbox, DUMP_NAME) : -1;
+    if (fd < 0)
+        return;
+    if (copy_dump(self, fd, save) != PAV_OK)
+        pav_log(self, PAV_LOG_WARNING, "cannot write %s", save);
+    close(fd);
 }
 
 static void spans_destroy(struct pav_instance *self)
 {
     struct spans *spans = self->state;
-    if (spans->folder)
-        remove_tree(spans->folder);
-    g_free(spans->folder);
-    g_free(spans->dump);
+    save_late_dump(self);
+    inbox_remove(&spans->inbox);
     g_array_unref(spans->recordings);
     json_tree_free(spans->tree);
     span_event_clear(&spans->event);

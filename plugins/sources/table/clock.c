@@ -128,6 +128,41 @@ static void choose_unit(struct clock *clock, struct pav_instance *self)
     clock->is_unix = first * (double)clock->unit + (double)clock->epoch >= earliest_unix;
 }
 
+static bool date_in_sample(const struct column *column, guint index, struct date_reader *dates,
+                           int64_t *time)
+{
+    const char *text = index < column->sample->len ? column->sample->pdata[index] : "";
+    return column->has_words && date_parse(dates, text, strlen(text), time) == DATE_READ;
+}
+
+/* Unlike the dates on which, say, the accounts in a list were opened. */
+static bool holds_rising_dates(const struct column *column, struct date_reader dates)
+{
+    guint n_rising = 0;
+    int64_t previous = INT64_MIN, time;
+    for (guint i = 0; i < column->sample->len; i++) {
+        if (!date_in_sample(column, i, &dates, &time))
+            continue;
+        n_rising += time >= previous;
+        previous = time;
+    }
+    return n_rising > 0 && 10 * n_rising >= 9 * column->sample->len;
+}
+
+/* The first row has none before it to be judged by. */
+static void check_first_year(struct clock *clock)
+{
+    struct date_reader dates = clock->dates;
+    int64_t times[3];
+    for (guint i = 0; i < G_N_ELEMENTS(times); i++)
+        if (!date_in_sample(clock->column, i, &dates, &times[i]))
+            return;
+    double leap = fabs((double)times[0] - (double)times[1]),
+           step = (double)times[2] - (double)times[1];
+    if (step >= 0 && leap > 300.0 * DAY && leap > CLOCK_LEAP_IN_STEPS * step && times[0] > times[1])
+        clock->second_time = times[1];
+}
+
 static const struct column *find_called(const struct columns *columns, const char *word)
 {
     for (uint32_t i = 0; i < columns->count; i++)
@@ -139,8 +174,9 @@ static const struct column *find_called(const struct columns *columns, const cha
 static const struct column *guess_column(struct clock *clock, const struct columns *columns,
                                          const struct notation *notation)
 {
-    static const char *const names[] = {"timestamp", "@timestamp", "datetime",
-                                        "time",      "ts",         "date"};
+    static const char *const names[] = {"timestamp",  "@timestamp", "datetime", "time",
+                                        "ts",         "date",       "_time",    "time_iso8601",
+                                        "time_local", "msec"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const struct column *column = find_called(columns, names[i]);
         if (column && (holds_dates(column, &clock->dates) ||
@@ -149,7 +185,16 @@ static const struct column *guess_column(struct clock *clock, const struct colum
         clock->unfit = clock->unfit ? clock->unfit : column;
     }
     const struct column *first = columns->count > 0 ? columns->all[0] : NULL;
-    return first && first->has_words && holds_dates(first, &clock->dates) ? first : NULL;
+    if (first && first->has_words && holds_dates(first, &clock->dates))
+        return first;
+    for (uint32_t i = 1; i < columns->count; i++) {
+        const struct column *column = columns->all[i];
+        if (g_regex_match_simple("time|date|_at$", column->name, G_REGEX_CASELESS | G_REGEX_RAW,
+                                 0) &&
+            holds_rising_dates(column, clock->dates))
+            return column;
+    }
+    return NULL;
 }
 
 static int32_t find_named(struct clock *clock, struct pav_instance *self,
@@ -175,16 +220,14 @@ bool clock_is_arrival(struct pav_instance *self)
 }
 
 int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struct columns *columns,
-                     const struct notation *notation, const char *file)
+                     const struct notation *notation, enum date_order order, const char *file)
 {
     const char *kind = pav_option_text(self, "clock");
-    const char *order = pav_option_text(self, "date-order");
     bool arrival = clock_is_arrival(self);
     *clock = (struct clock){.kind = arrival ? CLOCK_ARRIVAL : CLOCK_ROWS};
     if (arrival || strcmp(kind, "rows") == 0)
         return PAV_OK;
-    if (order)
-        clock->dates.order = strcmp(order, "day-first") == 0 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    clock->dates.order = order;
     if (!pav_option_text(self, "time"))
         clock->column = guess_column(clock, columns, notation);
     else if (find_named(clock, self, columns, file) != PAV_OK)
@@ -199,6 +242,7 @@ int32_t clock_choose(struct clock *clock, struct pav_instance *self, const struc
         choose_unit(clock, self);
     else if (date && date != clock->column && holds_dates(date, &clock->dates))
         clock->date_column = date;
+    check_first_year(clock);
     return PAV_OK;
 }
 

@@ -3,6 +3,7 @@
 void columns_init(struct columns *columns)
 {
     columns->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    columns->units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 void columns_clear(struct columns *columns)
@@ -14,6 +15,7 @@ void columns_clear(struct columns *columns)
         g_ptr_array_unref(column->sample);
         g_free(column);
     }
+    g_clear_pointer(&columns->units, g_hash_table_unref);
     g_clear_pointer(&columns->by_name, g_hash_table_unref);
 }
 
@@ -44,9 +46,10 @@ struct column *columns_get(struct columns *columns, const char *name)
     struct column *column = g_hash_table_lookup(columns->by_name, name);
     if (column || columns->count == COLUMN_LIMIT)
         return column;
+    const char *stated = g_hash_table_lookup(columns->units, name);
     column = g_new(struct column, 1);
     *column = (struct column){.name = g_strdup(name),
-                              .unit = unit_in_name(name),
+                              .unit = stated ? g_strdup(stated) : unit_in_name(name),
                               .index = columns->count,
                               .sample = g_ptr_array_new_with_free_func(g_free)};
     columns->all[columns->count++] = column;
@@ -69,7 +72,7 @@ static struct pav_field describe_column(const struct column *column, bool alone)
 {
     struct pav_field field = PAV_FIELD(.name = column->name, .unit = column->unit,
                                        .kind = column->only_text ? PAV_TEXT : PAV_NONE);
-    if (alone || strcmp(column->name, "value") == 0)
+    if (alone || strcmp(column->name, "value") == 0 || strcmp(column->name, "_value") == 0)
         field.flags = PAV_FIELD_DEFAULT;
     if (strcmp(column->name, "pid") == 0)
         field.role = PAV_ROLE_PID;

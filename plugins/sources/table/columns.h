@@ -29,6 +29,7 @@ struct columns {
     struct column *all[COLUMN_LIMIT];
     uint32_t count;
     GHashTable *by_name;
+    GHashTable *units;             /* By name: those that the user has stated. */
     const struct pav_event *event; /* NULL until declared. */
     bool changed;                  /* Since then. */
 };

@@ -4,6 +4,7 @@
 #include "common/parse/cells.h"
 #include "common/parse/date.h"
 #include "common/parse/lines.h"
+#include "report.h"
 
 #include <string.h>
 
@@ -238,6 +239,50 @@ static bool detect_format(struct layout *layout, const struct sample *sample)
     return false;
 }
 
+/* Whatever a spreadsheet has made of the quotes, the blanks and the case. */
+char layout_section_separator(const char *line)
+{
+    static const char *const starts[][3] = {{"hostname", "interval", "timestamp"},
+                                            {"", "result", "table"}};
+    for (size_t kind = 0; kind < G_N_ELEMENTS(starts); kind++) {
+        const char *at = line + strspn(line, "\" ");
+        if (*starts[kind][0] && *at++ != '#')
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(starts[kind]); i++, at++) {
+            at += strspn(at, "\" ");
+            if (g_ascii_strncasecmp(at, starts[kind][i], strlen(starts[kind][i])) != 0)
+                break;
+            at += strlen(starts[kind][i]);
+            at += strspn(at, "\" ");
+            if (!*at || !strchr(";,	", *at))
+                break;
+            if (i == G_N_ELEMENTS(starts[kind]) - 1)
+                return *at;
+        }
+    }
+    return 0;
+}
+
+/* The exports that have sections are known by how they begin, which may be below a title. */
+static bool detect_export(struct layout *layout, const struct sample *sample)
+{
+    enum { FIRST_LINES = 8 };
+    g_autoptr(LineReader) reader = read_sample(layout, sample);
+    struct line line;
+    for (int i = 0; i < FIRST_LINES && next_line(reader, layout, sample, &line); i++) {
+        if (report_begins_with(line.text))
+            layout->separator = ' ';
+        else if (!(layout->separator = layout_section_separator(line.text)))
+            continue;
+        layout->format = layout->separator == ' ' ? LAYOUT_REPORT : LAYOUT_CELLS;
+        layout->header = LAYOUT_HEADER;
+        layout->skip = line.number - 1;
+        layout->has_sections = layout->has_numbers = true;
+        return true;
+    }
+    return false;
+}
+
 bool layout_detect(struct layout *layout, const struct sample *sample)
 {
     if (sample->length >= 2 &&
@@ -249,6 +294,8 @@ bool layout_detect(struct layout *layout, const struct sample *sample)
     bool old_mac = carriage_return && carriage_return + 1 < sample->text + sample->length &&
                    !memchr(sample->text, '\n', sample->length);
     layout->terminator = old_mac ? '\r' : '\n';
+    if (!layout->format && !layout->separator && !layout->header && detect_export(layout, sample))
+        return true;
     if (layout->format == LAYOUT_ANY_FORMAT && !detect_format(layout, sample) && !sample->final)
         return false;
     return layout->problem || layout->format == LAYOUT_JSON || detect_cells(layout, sample);

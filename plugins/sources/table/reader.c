@@ -1,28 +1,10 @@
 #include "reader.h"
 
+#include "sections.h"
+#include "timing.h"
+
 #include <errno.h>
 #include <inttypes.h>
-
-enum { LONGEST_QUOTE = 60 };
-
-/* The years 1940 to 2220, so that the difference between two times fits into 64 bits. */
-#define EARLIEST_TIME (-INT64_C(950000000) * PAV_SECOND)
-#define LATEST_TIME (INT64_C(7900000000) * PAV_SECOND)
-
-/* The reading of one file. */
-struct pass {
-    struct reader *reader;
-    struct pav_instance *self;
-    const struct pav_file *file;
-    GString *start;  /* What the survey has read, */
-    size_t replayed; /* and how much of that has been read again. */
-    struct survey survey;
-    bool has_rows;
-    int64_t shift; /* From the file's times to the axis. */
-    bool warned_of_row;
-    bool warned_of_order;
-    bool warned_of_totals;
-};
 
 void reader_init(struct reader *reader, struct pav_instance *self)
 {
@@ -32,6 +14,7 @@ void reader_init(struct reader *reader, struct pav_instance *self)
     reader->bad_rows = self->host->counter(self, "bad-rows");
     reader->bad_values = self->host->counter(self, "bad-values");
     reader->late_rows = self->host->counter(self, "late-rows");
+    reader->bad_times = self->host->counter(self, "bad-times");
 }
 
 void reader_clear(struct reader *reader)
@@ -57,100 +40,6 @@ static int64_t read_again(void *context, void *buffer, uint64_t capacity, int32_
     return (int64_t)size;
 }
 
-/* The start of a message about a cell. */
-static char *describe_entry(const struct pass *pass, const struct record *record,
-                            const struct entry *entry)
-{
-    return g_strdup_printf("%s:%" PRIu64 ": \"%.*s\" in column %s", pass->file->name, record->line,
-                           (int)MIN(entry->length, LONGEST_QUOTE), entry->text,
-                           entry->column->name);
-}
-
-/* Counts a mishap, and says whether it is the first of its kind. */
-static bool count_first(uint64_t *counter, bool *warned)
-{
-    bool first = !*warned;
-    pav_count(counter, 1);
-    *warned = true;
-    return first;
-}
-
-static void skip_row(struct pass *pass, uint64_t line, const char *problem)
-{
-    if (count_first(pass->reader->bad_rows, &pass->warned_of_row))
-        pav_log(pass->self, PAV_LOG_WARNING,
-                "%s:%" PRIu64 ": %s; such rows are skipped, and counted as bad-rows",
-                pass->file->name, line, problem);
-}
-
-/* Returns PAV_NO if the row has to be left out. */
-static int32_t read_clock(struct pass *pass, const struct record *record, int64_t *time)
-{
-    struct clock *clock = &pass->survey.clock;
-    const struct entry *entry = NULL;
-    enum clock_status status = clock_read(clock, record, time, &entry);
-    if (status == CLOCK_READ && *time > EARLIEST_TIME && *time < LATEST_TIME)
-        return PAV_OK;
-    if (status == CLOCK_BLANK && pass->has_rows) {
-        *time = pass->reader->time - pass->shift;
-        return PAV_OK;
-    }
-    if (status == CLOCK_BLANK) {
-        skip_row(pass, record->line, "it has no time, and no row before it has one");
-        return PAV_NO;
-    }
-    g_autofree char *place = describe_entry(pass, record, entry);
-    if (status == CLOCK_AMBIGUOUS)
-        return pav_fail(pass->self,
-                        "%s may have the day or the month first; set %s.date-order=day-first or "
-                        "month-first",
-                        place, pass->self->name);
-    if (count_first(pass->reader->bad_rows, &pass->warned_of_row))
-        pav_log(pass->self, PAV_LOG_WARNING,
-                "%s is not a time; such rows are skipped, and counted as bad-rows", place);
-    return PAV_NO;
-}
-
-/* A file that starts before the last one ended is moved to follow it. */
-static void place_file(struct pass *pass, int64_t first)
-{
-    struct reader *reader = pass->reader;
-    const struct clock *clock = &pass->survey.clock;
-    if (!reader->has_rows && clock->kind != CLOCK_ARRIVAL)
-        pass->self->host->set_origin(pass->self, first, clock->is_unix ? first : 0);
-    if (reader->has_rows && first < reader->time)
-        pass->shift = reader->time - first;
-    if (!reader->has_rows)
-        reader->time = first;
-    reader->has_rows = pass->has_rows = true;
-}
-
-/* Moves reader->time on to the row. Returns as read_clock. */
-static int32_t stamp_row(struct pass *pass, const struct record *record)
-{
-    struct reader *reader = pass->reader;
-    int64_t time = 0;
-    int32_t status = PAV_OK;
-    if (pass->survey.clock.kind == CLOCK_ARRIVAL)
-        time = pav_now();
-    else if (pass->survey.clock.kind == CLOCK_ROWS)
-        time = reader->has_rows ? reader->time + PAV_SECOND : 0;
-    else if ((status = read_clock(pass, record, &time)) != PAV_OK)
-        return status;
-    if (!pass->has_rows)
-        place_file(pass, time);
-    if (__builtin_add_overflow(time, pass->shift, &time) || time > LATEST_TIME)
-        time = LATEST_TIME;
-    if (time >= reader->time)
-        reader->time = time;
-    else if (count_first(reader->late_rows, &pass->warned_of_order))
-        pav_log(pass->self, PAV_LOG_WARNING,
-                "%s:%" PRIu64 ": the time steps back, so the row takes that of the one before; "
-                "sort the rows, or set %s.clock=rows",
-                pass->file->name, record->line, pass->self->name);
-    return PAV_OK;
-}
-
 /* For a cell that matters, and was not simply read. */
 static int32_t complain_of_value(struct pass *pass, const struct record *record,
                                  const struct entry *entry, enum value_status status)
@@ -159,7 +48,7 @@ static int32_t complain_of_value(struct pass *pass, const struct record *record,
         !(entry->column->wanted && count_first(pass->reader->bad_values, &entry->column->warned)))
         return PAV_OK;
     struct pav_instance *self = pass->self;
-    g_autofree char *place = describe_entry(pass, record, entry);
+    g_autofree char *place = pass_describe_entry(pass, record, entry);
     if (status == VALUE_AMBIGUOUS)
         return pav_fail(
             self,
@@ -209,7 +98,7 @@ static void warn_of_totals(struct pass *pass, const struct record *record)
     if (pass->warned_of_totals || pass->survey.layout.format != LAYOUT_CELLS ||
         g_ascii_tolower(*first->text) != 't' || g_ascii_strcasecmp(first->text, "total") != 0)
         return;
-    g_autofree char *place = describe_entry(pass, record, first);
+    g_autofree char *place = pass_describe_entry(pass, record, first);
     pav_log(pass->self, PAV_LOG_WARNING,
             "%s may start a row of totals; `where %s != %s` leaves it out", place,
             first->column->name, first->text);
@@ -221,14 +110,16 @@ static int32_t emit_row(struct pass *pass, const struct record *record)
     struct reader *reader = pass->reader;
     if (reader->columns.changed && update_event(pass) != PAV_OK)
         return PAV_ERROR;
-    int32_t status = stamp_row(pass, record);
+    int64_t time = 0;
+    int32_t status = timing_find(pass, record, &time);
+    if (status == PAV_OK)
+        status = timing_settle(pass, time);
     if (status != PAV_OK)
         return status == PAV_NO ? PAV_OK : status;
     warn_of_totals(pass, record);
     if (read_values(pass, record) != PAV_OK)
         return PAV_ERROR;
-    return pav_writer_add(reader->writer, reader->columns.event, reader->time, reader->values,
-                          NULL);
+    return timing_add_row(pass, time, record->line);
 }
 
 static int32_t handle_record(struct pass *pass, enum record_status status,
@@ -240,7 +131,7 @@ static int32_t handle_record(struct pass *pass, enum record_status status,
         return pav_fail(pass->self, "%s:%" PRIu64 ": %s", pass->file->name, record->line,
                         record->problem);
     if (status == RECORD_BAD)
-        skip_row(pass, record->line, record->problem);
+        pass_skip_row(pass, record->line, record->problem);
     if (status == RECORD_CUT) {
         pav_count(pass->reader->bad_rows, 1);
         pav_log(pass->self, PAV_LOG_ERROR,
@@ -250,9 +141,11 @@ static int32_t handle_record(struct pass *pass, enum record_status status,
     return PAV_OK;
 }
 
-static int32_t go_idle(struct pass *pass)
+static int32_t go_idle(struct pass *pass, bool has_waited)
 {
-    int32_t status = pav_writer_flush(pass->reader->writer);
+    int32_t status = has_waited ? timing_settle(pass, INT64_MAX) : PAV_OK;
+    if (status == PAV_OK)
+        status = pav_writer_flush(pass->reader->writer);
     if (status == PAV_OK && pass->survey.clock.kind == CLOCK_ARRIVAL)
         return pass->self->host->advance(pass->self, pav_now());
     return status;
@@ -268,16 +161,17 @@ static int32_t read_lines(struct pass *pass)
     while (status == PAV_OK) {
         struct line line;
         struct record record;
-        found = line_reader_next(lines, found == LINE_PENDING ? IDLE_MILLISECONDS : 0, &line);
+        bool waits = found == LINE_PENDING;
+        found = line_reader_next(lines, waits ? IDLE_MILLISECONDS : 0, &line);
         if (found == LINE_READ)
             status = handle_record(pass, records_take(records, &line, &record), &record);
         else if (found == LINE_PENDING)
-            status = go_idle(pass);
+            status = go_idle(pass, waits && !pass->file->regular);
         else if (found == LINE_TOO_LONG && !pass->has_rows)
             return pav_fail(pass->self, "%s:%" PRIu64 ": the line is longer than 16 MiB",
                             pass->file->name, line.number);
         else if (found == LINE_TOO_LONG)
-            skip_row(pass, line.number, "the line is longer than 16 MiB");
+            pass_skip_row(pass, line.number, "the line is longer than 16 MiB");
         else if (found == LINE_END)
             return handle_record(pass, records_end(records, &record), &record);
         else if (found == LINE_STOPPED)
@@ -285,6 +179,16 @@ static int32_t read_lines(struct pass *pass)
         else
             return pav_fail(pass->self, "cannot read %s: %s", pass->file->name, g_strerror(errno));
     }
+    return status;
+}
+
+static int32_t read_sections(struct pass *pass, struct sections *sections)
+{
+    int32_t status = PAV_OK;
+    enum record_status found;
+    struct record record;
+    while (status == PAV_OK && sections_next(sections, &found, &record))
+        status = handle_record(pass, found, &record);
     return status;
 }
 
@@ -298,7 +202,12 @@ static void explain_guesses(const struct pass *pass)
                 "%s seems to have no header, so its columns are column1, column2 and so on; if it "
                 "has one, set %s.header=true",
                 pass->file->name, self->name);
-    if (survey->clock.may_be_days)
+    if (survey->guessed_date_order && survey->clock.column)
+        pav_log(self, PAV_LOG_NOTE,
+                "%s: its date is read with the month first; if that is wrong, set "
+                "%s.date-order=day-first",
+                pass->file->name, self->name);
+    if (survey->clock.column && survey->clock.may_be_days)
         pav_log(self, PAV_LOG_NOTE,
                 "%s: column %s is read as seconds; if it holds a spreadsheet's dates, set "
                 "%s.time-unit=d",
@@ -315,12 +224,15 @@ int32_t reader_read(struct reader *reader, const struct pav_file *file)
     g_autoptr(GString) start = g_string_new(NULL);
     struct pass pass = {.reader = reader, .self = reader->self, .file = file, .start = start};
     int32_t status = survey_read(&pass.survey, reader->self, &reader->columns, file, start);
-    if (status == PAV_OK)
-        status = update_event(&pass);
     if (status != PAV_OK)
         return status;
+    g_autoptr(Sections) sections = sections_scan(file, &pass.survey, &reader->columns);
+    if (update_event(&pass) != PAV_OK)
+        return PAV_ERROR;
     explain_guesses(&pass);
-    status = read_lines(&pass);
+    status = sections ? read_sections(&pass, sections) : read_lines(&pass);
+    int32_t settled = timing_settle(&pass, INT64_MAX);
+    status = status == PAV_OK ? settled : status;
     int32_t flushed = pav_writer_flush(reader->writer);
     if (status == PAV_OK && !pass.has_rows)
         pav_log(reader->self, PAV_LOG_WARNING, "%s has no rows", file->name);

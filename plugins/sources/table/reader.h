@@ -12,6 +12,7 @@ struct reader {
     int64_t time; /* Of the last row. */
     uint64_t *bad_rows;
     uint64_t *bad_values;
+    uint64_t *bad_times;
     uint64_t *late_rows;
 };
 

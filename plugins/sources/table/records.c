@@ -3,6 +3,7 @@
 #include "common/output/json.h"
 #include "common/parse/cells.h"
 #include "common/parse/json.h"
+#include "report.h"
 
 enum { LONGEST_NAME = 1024 };
 
@@ -15,7 +16,9 @@ struct records {
     struct record record;
 
     struct cell_splitter *splitter;
-    GPtrArray *header; /* The column of each cell; NULL until the first row is read. */
+    struct heading *heading;
+    bool awaits_header;
+    struct report report;
 
     struct json_tree *tree;
     GString *name;        /* Of the member being read, with those of the objects around it. */
@@ -29,6 +32,8 @@ struct records *records_new(const struct layout *layout, struct columns *columns
     records->columns = columns;
     records->record.entries = records->entries;
     records->splitter = cell_splitter_new(layout->separator);
+    records->heading = heading_new(NULL);
+    records->report.order = layout->date_order;
     records->tree = json_tree_new();
     records->name = g_string_new(NULL);
     records->arrays = g_string_chunk_new(LONGEST_NAME);
@@ -38,7 +43,8 @@ struct records *records_new(const struct layout *layout, struct columns *columns
 void records_free(struct records *records)
 {
     cell_splitter_free(records->splitter);
-    g_clear_pointer(&records->header, g_ptr_array_unref);
+    heading_release(records->heading);
+    report_clear(&records->report);
     json_tree_free(records->tree);
     g_string_free(records->name, TRUE);
     g_string_chunk_free(records->arrays);
@@ -59,32 +65,45 @@ static void start_record(struct records *records, const struct line *line)
     records->record.offset = line->offset;
 }
 
-/* ---- CSV ------------------------------------------------------------------------------------- */
+/* ---- Headers --------------------------------------------------------------------------------- */
 
-/* A cell with no name, or a name that is taken, is called after its place. */
-static struct column *name_column(struct records *records, const char *name)
+static void start_header(struct records *records)
 {
-    struct column *column = *name ? columns_get(records->columns, name) : NULL;
-    if (column && !g_ptr_array_find(records->header, column, NULL))
-        return column;
-    g_autofree char *numbered =
-        g_strdup_printf("%s%s%u", name, *name ? "_" : "column", records->header->len + 1);
-    return columns_get(records->columns, numbered);
+    struct heading *heading = heading_renew(&records->heading);
+    g_clear_pointer(&heading->columns, g_ptr_array_unref);
+    heading->columns = g_ptr_array_new();
 }
+
+/* A cell with no name, or a name that is taken, is called after its place. False if it is one too
+ * many. */
+static bool add_to_header(struct records *records, const char *name)
+{
+    GPtrArray *header = records->heading->columns;
+    struct column *column = *name ? columns_get(records->columns, name) : NULL;
+    if (!column || g_ptr_array_find(header, column, NULL)) {
+        g_autofree char *numbered =
+            g_strdup_printf("%s%s%u", name, *name ? "_" : "column", header->len + 1);
+        column = columns_get(records->columns, numbered);
+    }
+    if (!column || header->len == COLUMN_LIMIT)
+        return false;
+    g_ptr_array_add(header, column);
+    return true;
+}
+
+/* ---- CSV ------------------------------------------------------------------------------------- */
 
 static bool read_header(struct records *records, struct cell *cells, size_t count)
 {
     bool named = records->layout.header == LAYOUT_HEADER;
     while (named && count > 0 && cells[count - 1].length == 0)
         count--;
-    records->header = g_ptr_array_new();
-    for (size_t i = 0; i < count && i <= COLUMN_LIMIT; i++) {
-        const char *name = named ? g_strstrip(cells[i].text) : count == 1 ? "value" : "";
-        struct column *column = name_column(records, name);
-        if (!column || i == COLUMN_LIMIT)
+    if (records->layout.has_sections && cells[0].text[0] == '#')
+        cells[0].text[0] = ' ';
+    start_header(records);
+    for (size_t i = 0; i < count; i++)
+        if (!add_to_header(records, named ? g_strstrip(cells[i].text) : count == 1 ? "value" : ""))
             return false;
-        g_ptr_array_add(records->header, column);
-    }
     return true;
 }
 
@@ -101,18 +120,19 @@ static enum record_status read_cells(struct records *records, const struct cell 
                                      size_t count, bool unfinished)
 {
     struct record *record = &records->record;
+    const GPtrArray *header = records->heading->columns;
     for (size_t i = 0; i < count; i++) {
         if (cells[i].length == 0)
             continue;
-        if (i >= records->header->len)
+        if (i >= header->len)
             return refuse(records, RECORD_BAD,
                           "it has more cells than the header; quote those that hold the separator");
         records->entries[record->n_entries++] = (struct entry){
-            .column = records->header->pdata[i], .text = cells[i].text, .length = cells[i].length};
+            .column = header->pdata[i], .text = cells[i].text, .length = cells[i].length};
     }
     if (repeats_header(records))
         return RECORD_NONE;
-    if (unfinished && count < records->header->len)
+    if (unfinished && count < header->len)
         return refuse(records, RECORD_CUT, "cells are missing");
     return RECORD_READ;
 }
@@ -120,6 +140,8 @@ static enum record_status read_cells(struct records *records, const struct cell 
 /* "#12,a" may be a row, if it has the separator. */
 static bool is_comment(const struct records *records, const char *text)
 {
+    if (records->layout.has_sections)
+        return text[text[0] == '"'] == '#';
     return text[0] == '#' && (text[1] == ' ' || !strchr(text, records->layout.separator));
 }
 
@@ -128,7 +150,9 @@ static enum record_status take_cells(struct records *records, const struct line 
     const char *text = line->text;
     if (cell_splitter_pending(records->splitter) == 0) {
         start_record(records, line);
-        if (!records->header)
+        records->awaits_header = !records->heading->columns ||
+                                 (records->layout.has_sections && layout_section_separator(text));
+        if (records->awaits_header)
             text = layout_uncomment(text, records->layout.separator);
         else if (is_comment(records, text))
             return RECORD_NONE;
@@ -140,13 +164,45 @@ static enum record_status take_cells(struct records *records, const struct line 
     }
     size_t count = 0;
     struct cell *cells = cell_splitter_cells(records->splitter, &count);
-    if (!records->header && count > 0) {
+    if (records->awaits_header && count > 0) {
         if (!read_header(records, cells, count))
             return refuse(records, RECORD_HOPELESS, too_many_columns);
         if (records->layout.header == LAYOUT_HEADER)
             return RECORD_NONE;
     }
     return count > 0 ? read_cells(records, cells, count, line->unfinished) : RECORD_NONE;
+}
+
+/* ---- Reports --------------------------------------------------------------------------------- */
+
+static void add_entry(struct records *records, struct column *column, const char *text)
+{
+    records->entries[records->record.n_entries++] = (struct entry){column, text, strlen(text)};
+}
+
+static enum record_status take_report(struct records *records, struct line *line)
+{
+    struct report *report = &records->report;
+    start_record(records, line);
+    enum report_line kind = report_take(report, &records->heading, line->text);
+    if (kind == REPORT_HEADER)
+        start_header(records);
+    for (guint i = 0; kind == REPORT_HEADER && i < report->cells->len; i++)
+        if (!add_to_header(records, report->cells->pdata[i]))
+            return refuse(records, RECORD_HOPELESS, too_many_columns);
+    if (kind != REPORT_ROW)
+        return RECORD_NONE;
+
+    const GPtrArray *header = records->heading->columns;
+    if (report->cells->len != header->len)
+        return refuse(records, line->unfinished ? RECORD_CUT : RECORD_BAD,
+                      "its cells do not match the header");
+    struct column *time = *report->time ? columns_get(records->columns, "time") : NULL;
+    if (time && header->len < COLUMN_LIMIT)
+        add_entry(records, time, report->time);
+    for (guint i = 0; i < header->len; i++)
+        add_entry(records, header->pdata[i], report->cells->pdata[i]);
+    return RECORD_READ;
 }
 
 /* ---- JSON ------------------------------------------------------------------------------------ */
@@ -245,8 +301,11 @@ enum record_status records_take(struct records *records, struct line *line, stru
     if (line->number <= records->layout.skip || code_fence)
         return RECORD_NONE;
     enum record_status status = records->layout.format == LAYOUT_JSON ? take_json(records, line)
-                                                                      : take_cells(records, line);
+                                : records->layout.format == LAYOUT_REPORT
+                                    ? take_report(records, line)
+                                    : take_cells(records, line);
     *record = records->record;
+    record->heading = records->heading;
     return status;
 }
 
@@ -255,4 +314,17 @@ enum record_status records_end(struct records *records, struct record *record)
     *record = records->record;
     record->problem = "a quote is never closed";
     return cell_splitter_pending(records->splitter) > 0 ? RECORD_CUT : RECORD_NONE;
+}
+
+void records_return_to(struct records *records, struct heading *heading)
+{
+    struct heading *old = records->heading;
+    records->heading = g_rc_box_acquire(heading);
+    heading_release(old);
+    records->report.time_of_day = 0;
+}
+
+bool records_guessed_date_order(const struct records *records)
+{
+    return records->report.guessed_order;
 }

@@ -3,6 +3,7 @@
 
 #include "columns.h"
 #include "common/parse/lines.h"
+#include "heading.h"
 #include "layout.h"
 
 struct entry {
@@ -18,6 +19,7 @@ struct record {
     size_t n_entries;
     uint64_t line; /* Where it starts. */
     uint64_t offset;
+    struct heading *heading;
     const char *problem;
 };
 
@@ -40,3 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)
 enum record_status records_take(struct records *records, struct line *line, struct record *record);
 /* There are no more lines. Returns RECORD_CUT or RECORD_NONE. */
 enum record_status records_end(struct records *records, struct record *record);
+/* For reading a row again: the next line is one that had this heading. */
+void records_return_to(struct records *records, struct heading *heading);
+/* Whether a report's date might have had the day first. */
+bool records_guessed_date_order(const struct records *records);

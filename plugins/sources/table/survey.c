@@ -20,12 +20,21 @@ static int32_t read_separator(struct pav_instance *self, char *separator)
     return PAV_OK;
 }
 
+static enum date_order read_date_order(struct pav_instance *self)
+{
+    const char *order = pav_option_text(self, "date-order");
+    if (!order)
+        return DATE_ORDER_UNKNOWN;
+    return strcmp(order, "day-first") == 0 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+}
+
 static int32_t read_layout_options(struct pav_instance *self, struct layout *layout)
 {
     const char *format = pav_option_text(self, "format");
     *layout = (struct layout){.skip = pav_option_int(self, "skip")};
     if (format)
         layout->format = strcmp(format, "jsonl") == 0 ? LAYOUT_JSON : LAYOUT_CELLS;
+    layout->date_order = read_date_order(self);
     if (g_strcmp0(format, "tsv") == 0)
         layout->separator = '\t';
     if (self->host->option(self, "header", 0))
@@ -48,9 +57,9 @@ static struct notation choose_notation(struct pav_instance *self, const struct l
 
 /* Bad rows are reported when they are read again. */
 static int32_t collect_cells(struct pav_instance *self, struct columns *columns, const char *file,
-                             const struct layout *layout, const struct sample *sample,
-                             size_t *n_rows)
+                             struct survey *survey, const struct sample *sample, size_t *n_rows)
 {
+    const struct layout *layout = &survey->layout;
     g_autoptr(LineReader) reader = line_reader_new_for_text(sample->text, sample->length);
     g_autoptr(Records) records = records_new(layout, columns);
     struct line line;
@@ -67,6 +76,7 @@ static int32_t collect_cells(struct pav_instance *self, struct columns *columns,
             g_ptr_array_add(record.entries[i].column->sample,
                             g_strndup(record.entries[i].text, record.entries[i].length));
     }
+    survey->guessed_date_order = records_guessed_date_order(records);
     return PAV_OK;
 }
 
@@ -81,13 +91,16 @@ int32_t survey_make(struct survey *survey, struct pav_instance *self, struct col
     if (survey->layout.problem)
         return pav_fail(self, "cannot read %s: %s", file, survey->layout.problem);
     columns_start_file(columns);
-    if (collect_cells(self, columns, file, &survey->layout, sample, &n_rows) != PAV_OK)
+    if (collect_cells(self, columns, file, survey, sample, &n_rows) != PAV_OK)
         return PAV_ERROR;
     if (n_rows == 0 && !sample->final)
         return PAV_LATER;
+    if (survey->guessed_date_order)
+        survey->layout.date_order = DATE_MONTH_FIRST;
     survey->notation = choose_notation(self, &survey->layout);
     values_learn(columns, &survey->notation);
-    return clock_choose(&survey->clock, self, columns, &survey->notation, file);
+    return clock_choose(&survey->clock, self, columns, &survey->notation, survey->layout.date_order,
+                        file);
 }
 
 /* As host->read. If rows are timed by their arrival, the wait for the first one counts too. */

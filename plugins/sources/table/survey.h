@@ -10,6 +10,7 @@ struct survey {
     struct layout layout;
     struct notation notation;
     struct clock clock;
+    bool guessed_date_order;
 };
 
 /* Adds the file's columns to `columns`. Returns PAV_LATER if it takes more lines. */

@@ -1,4 +1,4 @@
-/* Reads CSV, TSV and JSON Lines. */
+/* Reads CSV, TSV, JSON Lines, and the reports of vmstat and sysstat. */
 #include "reader.h"
 
 #include <sys/stat.h>
@@ -44,7 +44,7 @@ static uint32_t table_recognise(const struct pav_file *file)
         return POSSIBLY;
     if (is_binary(file))
         return 0;
-    if (has_table_extension(file->name) || layout.format == LAYOUT_JSON)
+    if (has_table_extension(file->name) || layout.format == LAYOUT_JSON || layout.has_sections)
         return LIKELY;
     return !decided || !file->regular || layout.has_numbers || layout.n_columns > 1 ? POSSIBLY : 0;
 }
@@ -54,12 +54,27 @@ static bool is_only_text(const struct column *column, const struct clock *clock)
     return column->has_words && !column->has_numbers && column != clock->column;
 }
 
+static int32_t read_units(struct pav_instance *self, GHashTable *units)
+{
+    const char *item;
+    for (uint32_t i = 0; (item = pav_option_item(self, "unit", i)); i++) {
+        const char *colon = strrchr(item, ':');
+        if (!colon || colon == item || !colon[1])
+            return pav_fail_option(self, "unit",
+                                   "write COLUMN:UNIT, as in request_time:s, not \"%s\"", item);
+        g_hash_table_insert(units, g_strndup(item, (size_t)(colon - item)), (char *)colon + 1);
+    }
+    return PAV_OK;
+}
+
 /* Declares the event if the heads of the files show all of its fields, so that mistakes in rules
  * are found before the run. */
 static int32_t table_create(struct pav_instance *self)
 {
     struct reader *reader = self->state;
     reader_init(reader, self);
+    if (read_units(self, reader->columns.units) != PAV_OK)
+        return PAV_ERROR;
     bool listing = self->run->flags & PAV_RUN_LISTING;
     bool known = true;
     struct survey survey;
@@ -73,7 +88,9 @@ static int32_t table_create(struct pav_instance *self)
             return status;
         if (sample.whole && reader->columns.count == 0 && !self->host->file(self, n_files + 1))
             return pav_fail(self, "%s is empty", file->name);
-        known = known && status == PAV_OK && (sample.whole || survey.layout.format != LAYOUT_JSON);
+        known =
+            known && status == PAV_OK &&
+            (sample.whole || (survey.layout.format != LAYOUT_JSON && !survey.layout.has_sections));
         if (n_files == 0 && status == PAV_OK)
             first_clock = survey.clock;
     }
@@ -122,6 +139,9 @@ static const struct pav_option options[] = {
                .help = "How many lines at the top to ignore"),
     PAV_OPTION(.name = "decimal", .type = PAV_OPTION_TEXT, .choices = CHOICES("point", "comma"),
                .help = "The decimal mark; detected unless set"),
+    PAV_OPTION(.name = "unit", .type = PAV_OPTION_LIST,
+               .help =
+                   "What the numbers in a column count, as COLUMN:UNIT, such as request_time:s"),
     PAV_OPTION(.name = "clock", .type = PAV_OPTION_TEXT, .fallback = "column",
                .choices = CHOICES("column", "rows", "arrival"),
                .help = "A row's time: from the time column if there is one, its number in seconds, "
@@ -144,7 +164,8 @@ const struct pav_plugin *pav_plugin_entry(void)
         .abi_version = PAV_ABI_VERSION,
         .kind = PAV_SOURCE,
         .name = "table",
-        .summary = "Reads the rows of CSV, TSV or JSON Lines, from a file or a pipe",
+        .summary =
+            "Reads CSV, TSV, JSON Lines or the text of vmstat and sar, from a file or a pipe",
         .options = options,
         .state_size = sizeof(struct reader),
         .create = table_create,

@@ -23,23 +23,48 @@ static const char *base_unit(const char *unit)
     return dimension == PAV_DURATION ? "ns" : "B";
 }
 
+/* As Grafana and people spell durations. */
+static void abbreviate_unit(struct amount *amount)
+{
+    static const struct {
+        const char *word, *unit;
+        double factor;
+    } words[] = {{"sec", "s", 1},    {"second", "s", 1}, {"min", "min", 1}, {"minute", "min", 1},
+                 {"hr", "h", 1},     {"hour", "h", 1},   {"day", "d", 1},   {"week", "d", 7},
+                 {"year", "d", 365}, {"byte", "B", 1}};
+    for (size_t i = 0; *amount->unit && i < G_N_ELEMENTS(words); i++) {
+        size_t length = strlen(words[i].word);
+        if (g_ascii_strncasecmp(amount->unit, words[i].word, length) != 0 ||
+            amount->unit[length + (amount->unit[length] == 's')])
+            continue;
+        g_strlcpy(amount->unit, words[i].unit, sizeof amount->unit);
+        struct pav_value *readings[] = {&amount->with_point, &amount->with_comma};
+        for (size_t j = 0; j < G_N_ELEMENTS(readings) && words[i].factor != 1; j++)
+            if (readings[j]->kind != PAV_NONE)
+                *readings[j] = pav_float(pav_to_double(readings[j]) * words[i].factor);
+    }
+}
+
 /* 192.168.100.200 is a number only where points are known to group digits. */
 static bool parse_amount(const char *text, size_t length, char mark, struct amount *amount)
 {
     if (!amount_parse(text, length, amount))
         return false;
+    abbreviate_unit(amount);
     if (mark == ',' || amount->with_point.kind != PAV_NONE)
         return true;
     g_autofree char *copy = g_strndup(text, length);
     return !g_hostname_is_ip_address(copy);
 }
 
-/* A unit with letters is believed only if every number has it, lest "3rd" or "2xx" become one. */
+/* A unit with letters is believed only if most numbers have it, lest "3rd" or "2xx" become one, and
+ * none but 0 is bare. */
 static void learn_column(struct columns *columns, struct column *column, char fixed_mark)
 {
     guint n_numbers = 0;
     guint n_words = 0;
     guint n_with_unit = 0;
+    bool has_bare = false;
     g_autofree char *unit = NULL;
     for (guint i = 0; i < column->sample->len; i++) {
         const char *text = column->sample->pdata[i];
@@ -49,6 +74,7 @@ static void learn_column(struct columns *columns, struct column *column, char fi
             bool number =
                 number_parse(text, strlen(text), &value) || parse_bool(text, strlen(text), &value);
             n_numbers += number;
+            has_bare |= number;
             n_words += !number && !amount_is_missing(text, strlen(text));
             continue;
         }
@@ -58,13 +84,16 @@ static void learn_column(struct columns *columns, struct column *column, char fi
         n_words += !credible;
         if (credible && *base && !unit)
             unit = g_strdup(base);
-        n_with_unit += g_strcmp0(unit, base) == 0;
+        bool is_zero =
+            !*base && amount.with_point.kind != PAV_NONE && pav_to_double(&amount.with_point) == 0;
+        n_with_unit += is_zero || g_strcmp0(unit, base) == 0;
+        has_bare |= !*base && !is_zero;
         if (credible && !column->decimal_mark)
             column->decimal_mark = amount_evident_mark(&amount);
     }
     column->has_numbers = n_numbers > 0;
     column->has_words = n_words > n_numbers;
-    if (unit && !column->unit && !column->has_words && n_with_unit == n_numbers) {
+    if (unit && !column->unit && !column->has_words && !has_bare && 2 * n_with_unit > n_numbers) {
         column->unit = g_steal_pointer(&unit);
         columns->changed = true;
     }

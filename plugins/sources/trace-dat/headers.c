@@ -75,6 +75,12 @@ static void read_kernel_symbols(struct headers *headers, struct reader *section)
     headers->kallsyms = take_string(section, 4);
 }
 
+static void read_printk_formats(struct headers *headers, struct reader *section)
+{
+    g_autofree char *lines = take_string(section, 4);
+    printk_read_formats(&headers->printk, lines);
+}
+
 /* Each line is "TID NAME". */
 static void read_thread_names(struct headers *headers, struct reader *section)
 {
@@ -97,6 +103,7 @@ static const struct part {
     {SECTION_FTRACE_FORMATS, read_ftrace_formats, "damaged event formats", true},
     {SECTION_EVENT_FORMATS, read_event_formats, "damaged event formats", true},
     {SECTION_KERNEL_SYMBOLS, read_kernel_symbols, "damaged kernel symbols"},
+    {SECTION_PRINTK_FORMATS, read_printk_formats, "damaged formats of trace_printk"},
     {SECTION_THREAD_NAMES, read_thread_names, "damaged thread names"},
 };
 
@@ -137,6 +144,7 @@ void headers_clear(struct headers *headers)
     g_clear_pointer(&headers->formats, g_hash_table_unref);
     g_clear_pointer(&headers->thread_names, g_hash_table_unref);
     g_clear_pointer(&headers->kallsyms, g_free);
+    printk_clear(&headers->printk);
 }
 
 /* ---- Names ----------------------------------------------------------------------------------- */

@@ -3,11 +3,13 @@
 
 #include "common/tracepoints/tracepoint.h"
 #include "index.h"
+#include "printk.h"
 
 struct headers {
     unsigned long_size;  /* The kernel's. */
     GHashTable *formats; /* Id to struct tracepoint. */
     char *kallsyms;      /* The caller may take it. */
+    struct printk printk;
     struct damage damage;
 
     GHashTable *thread_names; /* Private. */

@@ -10,7 +10,13 @@
 #define LARGEST_PAGE (1024 * 1024)
 #define MAX_EXTENTS 65536
 
-enum { OPTION_DONE = 0, OPTION_BUFFER = 3, OPTION_TSC2NSEC = 14, OPTION_FIRST_SECTION = 16 };
+enum {
+    OPTION_DONE = 0,
+    OPTION_BUFFER = 3,
+    OPTION_UNAME = 5,
+    OPTION_TSC2NSEC = 14,
+    OPTION_FIRST_SECTION = 16
+};
 enum { FLAG_COMPRESSED = 1 };
 
 /* The index, and what the start of the file says of all that follows. */
@@ -41,6 +47,13 @@ static void read_tick_rate(struct index *index, struct reader *option)
 {
     index->tick_multiplier = (uint32_t)reader_number(option, 4);
     index->tick_shift = (uint32_t)reader_number(option, 4) % 64;
+}
+
+/* "Linux HOST RELEASE MACHINE" */
+static void read_machine(struct index *index, struct reader *option)
+{
+    const char *space = strrchr(reader_text(option), ' ');
+    index->platform = platform_by_machine(space ? space + 1 : NULL);
 }
 
 /* ---- Version 6: one part after another ------------------------------------------------------- */
@@ -112,6 +125,8 @@ static void read_version_6(struct indexer *indexer, struct reader *file)
                 read_instance(indexer, reader_at(file, reader_number(&option, 8)));
             else if (id == OPTION_TSC2NSEC)
                 read_tick_rate(indexer->index, &option);
+            else if (id == OPTION_UNAME)
+                read_machine(indexer->index, &option);
         }
     }
     read_cpus(indexer, file);
@@ -168,6 +183,8 @@ static uint64_t read_options(struct indexer *indexer, struct reader *file)
             file->failed |= !read_buffer(indexer, file, &option);
         else if (id == OPTION_TSC2NSEC)
             read_tick_rate(indexer->index, &option);
+        else if (id == OPTION_UNAME)
+            read_machine(indexer->index, &option);
         else if (id >= OPTION_FIRST_SECTION && id < OPTION_FIRST_SECTION + N_SECTIONS)
             file->failed |= !locate_section(indexer, file, &option, id);
     }
@@ -195,6 +212,7 @@ bool index_read(struct index *index, GBytes *bytes, GError **error)
     reader_take(&file, 1); /* The size of a long in the recorder, which need not be the kernel's */
     struct indexer indexer = {index, (uint32_t)reader_number(&file, 4)};
     *index = (struct index){.swapped = file.swapped,
+                            .platform = platform_by_machine(NULL),
                             .extents = g_array_new(FALSE, FALSE, sizeof(struct extent))};
 
     if (g_str_equal(version, "6")) {

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "common/kernel/platform.h"
 #include "compression.h"
 
 #define TRACE_DAT_MAGIC "\027\010\104tracing"
@@ -51,6 +52,7 @@ static inline void damage_note(struct damage *damage, const char *what, uint64_t
 
 struct index {
     bool swapped;
+    const struct platform *platform;
     struct section sections[N_SECTIONS];
     GArray *extents;
     /* If not 0, times are clock ticks, and (ticks * multiplier) >> shift is nanoseconds. */

@@ -5,6 +5,7 @@
 
 #include "buffer.h"
 #include "common/parse/spool.h"
+#include "common/tracepoints/context.h"
 #include "headers.h"
 
 struct recording {
@@ -16,6 +17,7 @@ struct recording {
     GList *formats;      /* Those of the headers, by name. */
     GPtrArray *expected; /* The kinds that were asked for by name: their absence is worth a word. */
     GPtrArray *buffers;
+    enum { CALLS_UNCHECKED, CALLS_OWN, CALLS_RAW } calls; /* Where syscalls:* come from. */
     struct ftrace *ftrace;
 };
 
@@ -52,6 +54,12 @@ static void describe_machine(struct recording *recording)
 {
     const struct pav_run *run = recording->self->run;
     struct ftrace *ftrace = recording->ftrace;
+    for (const GList *link = recording->formats; link; link = link->next) {
+        struct tracepoint *format = link->data;
+        format->lacks_cgroup = true;
+        printk_add_message(&recording->headers.printk, format);
+        tracepoint_set_platform(format, recording->index.platform);
+    }
     ftrace->swapped = recording->index.swapped;
     ftrace->long_size = recording->headers.long_size;
     ftrace->discover = discover;
@@ -60,8 +68,9 @@ static void describe_machine(struct recording *recording)
     ftrace->threads.context = &recording->headers;
     if (run->target == PAV_TARGET_PROCESS)
         threads_select(&ftrace->threads, run->pid, run->process_name);
-    symbols_set_host(ftrace->symbols, "", "");
-    symbols_take_kallsyms(ftrace->symbols, g_steal_pointer(&recording->headers.kallsyms));
+    pav_symbolizer_set_host(ftrace->symbols, "", "");
+    g_autofree char *kallsyms = g_steal_pointer(&recording->headers.kallsyms);
+    pav_symbolizer_set_kallsyms(ftrace->symbols, kallsyms);
 }
 
 static bool read_headers(struct recording *recording, GError **error)
@@ -70,6 +79,13 @@ static bool read_headers(struct recording *recording, GError **error)
     g_autoptr(GBytes) file = mapped ? g_mapped_file_get_bytes(mapped) : NULL;
     return file && index_read(&recording->index, file, error) &&
            headers_read(&recording->headers, file, &recording->index, error);
+}
+
+static struct buffer *open_buffer(const struct recording *recording, guint extent)
+{
+    const struct index *index = &recording->index;
+    return buffer_new(recording->fd, index, &g_array_index(index->extents, struct extent, extent),
+                      recording->ftrace->long_size);
 }
 
 struct recording *recording_open(struct pav_instance *self, const struct pav_file *file)
@@ -91,14 +107,11 @@ struct recording *recording_open(struct pav_instance *self, const struct pav_fil
         recording_close(recording);
         return NULL;
     }
-    describe_machine(recording);
     recording->formats =
         g_list_sort(g_hash_table_get_values(recording->headers.formats), compare_names);
-    const struct index *index = &recording->index;
-    for (guint i = 0; i < index->extents->len; i++) {
-        struct buffer *buffer =
-            buffer_new(recording->fd, index, &g_array_index(index->extents, struct extent, i),
-                       recording->ftrace->long_size);
+    describe_machine(recording);
+    for (guint i = 0; i < recording->index.extents->len; i++) {
+        struct buffer *buffer = open_buffer(recording, i);
         g_ptr_array_add(recording->buffers, buffer);
         ftrace_add_lane(recording->ftrace, &buffer->lane);
     }
@@ -121,29 +134,72 @@ void recording_close(struct recording *recording)
 /* ---- Events ---------------------------------------------------------------------------------- */
 
 /* A file may hold the formats of all of the kernel's events, so only its records tell which were
- * recorded. */
+ * recorded. Returns the set of their formats; it stops early at one that matches `enough`. */
+static GHashTable *survey(const struct recording *recording, const char *enough)
+{
+    GHashTable *recorded = g_hash_table_new(NULL, NULL);
+    bool goes_on = true;
+    for (guint i = 0; goes_on && i < recording->buffers->len; i++) {
+        struct buffer *buffer = open_buffer(recording, i);
+        for (struct lane *lane = &buffer->lane; goes_on && lane->pull(lane);) {
+            if (lane->size < sizeof(uint16_t))
+                continue;
+            uint64_t id = load_number(lane->data, sizeof(uint16_t), recording->index.swapped);
+            struct tracepoint *format =
+                g_hash_table_lookup(recording->headers.formats, GUINT_TO_POINTER(id));
+            if (format && g_hash_table_add(recorded, format))
+                goes_on = !pav_name_matches(enough, format->name);
+        }
+        buffer_free(buffer);
+    }
+    return recorded;
+}
+
 static int32_t list_recorded(struct recording *recording, const char *pattern)
 {
-    g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < recording->buffers->len; i++) {
-        struct lane *lane = recording->buffers->pdata[i];
-        while (lane->pull(lane))
-            if (lane->size >= sizeof(uint16_t))
-                g_hash_table_add(recorded,
-                                 GUINT_TO_POINTER(load_number(lane->data, sizeof(uint16_t),
-                                                              recording->index.swapped)));
-    }
+    g_autoptr(GHashTable) recorded = survey(recording, "");
     for (const GList *link = recording->formats; link; link = link->next) {
         const struct tracepoint *format = link->data;
-        if (g_hash_table_contains(recorded, GUINT_TO_POINTER(format->id)) &&
-            pav_name_matches(pattern, format->name) && !declare(recording, format))
+        if (g_hash_table_contains(recorded, format) && pav_name_matches(pattern, format->name) &&
+            !declare(recording, format))
             return PAV_ERROR;
     }
     return PAV_OK;
 }
 
+static gboolean has_name(void *format, void *unused, void *pattern)
+{
+    return pav_name_matches(pattern, ((const struct tracepoint *)format)->name);
+}
+
+static bool has_only_raw_calls(struct recording *recording)
+{
+    if (recording->calls == CALLS_UNCHECKED) {
+        g_autoptr(GHashTable) recorded = survey(recording, "syscalls:*");
+        bool is_raw = g_hash_table_find(recorded, has_name, "raw_syscalls:*") &&
+                      !g_hash_table_find(recorded, has_name, "syscalls:*");
+        recording->calls = is_raw ? CALLS_RAW : CALLS_OWN;
+    }
+    return recording->calls == CALLS_RAW;
+}
+
+static int32_t find_calls(struct recording *recording, const char *pattern)
+{
+    int32_t best = PAV_NO;
+    for (const GList *link = recording->formats; link && best != PAV_ERROR; link = link->next) {
+        if (!tracepoint_is_raw_call(link->data))
+            continue;
+        struct kind *kind = declare(recording, link->data);
+        int32_t status = kind ? ftrace_find_calls(recording->ftrace, kind, pattern) : PAV_ERROR;
+        best = status == PAV_NO ? best : status;
+    }
+    return best;
+}
+
 int32_t recording_find(struct recording *recording, const char *pattern)
 {
+    if (raw_calls_own(pattern) && has_only_raw_calls(recording))
+        return find_calls(recording, pattern);
     if (recording->self->run->flags & PAV_RUN_LISTING)
         return list_recorded(recording, pattern);
     if (g_str_equal(pattern, "*"))
@@ -215,6 +271,11 @@ static void report_problems(struct recording *recording)
 int32_t recording_play(struct recording *recording, int64_t *now)
 {
     struct ftrace *ftrace = recording->ftrace;
+    struct context_warnings warnings = {0};
+    for (const GList *link = recording->formats; link; link = link->next) {
+        const struct kind *kind = ftrace_kind(ftrace, ((const struct tracepoint *)link->data)->id);
+        context_warn(&warnings, recording->self, kind ? kind->event : NULL);
+    }
     int64_t first;
     if (ftrace_peek(ftrace, &first)) {
         first = CLAMP(first, 0, INT64_MAX / 2);
@@ -222,7 +283,7 @@ int32_t recording_play(struct recording *recording, int64_t *now)
             recording->self->host->set_origin(recording->self, first, 0);
         ftrace->shift = MAX(0, *now - first);
     }
-    int32_t status = ftrace_release(ftrace, INT64_MAX);
+    int32_t status = ftrace_replay(ftrace);
     *now = MAX(*now, ftrace->now);
     if (status == PAV_OK)
         report_problems(recording);

@@ -33,6 +33,28 @@ static void test_layouts(void)
     }
 }
 
+static void test_stacks_as_events(void)
+{
+    const char *rule = "ftrace:kernel_stack";
+    const struct outcome *alone = run_pavcore("-i", seed("v7"), "-r", rule);
+    g_assert_cmpuint(count_findings(alone), >, 0);
+    const struct outcome *beside =
+        run_pavcore("-i", seed("v7"), "-r", rule, "-r", "syscalls:* where tid < 0 : stack");
+    g_assert_cmpstr(all_at(beside, "time"), ==, all_at(alone, "time"));
+    beside = run_pavcore("-i", seed("v7"), "-r", "ftrace:kernel_stack where tid < 0", "-r",
+                         CLOSED " : stack");
+    g_assert_cmpstr(all_at(beside, "value"), ==, "3 4 5");
+    assert_contains(stack_of(finding_at(beside, 0)), "do_syscall_64");
+}
+
+static void test_printk(void)
+{
+    const char *path = public_recording();
+    if (path)
+        g_assert_cmpstr(all_at(run_pavcore("-i", path, "-r", "ftrace:bprint"), "fields", "message"),
+                        ==, "fig: cpu=0\n gid=4 fig: cpu=5\n gid=1");
+}
+
 /* The server has a second thread, and a child that runs another program. */
 static void test_one_process(void)
 {
@@ -177,8 +199,9 @@ static void test_version_7(void)
     assert_contains(expected, "next_comm");
     const char *const compressions[] = {"none", "zstd"};
     for (size_t i = 0; i < G_N_ELEMENTS(compressions); i++) {
-        assert_status(run_program("trace-cmd", "convert", "-i", path, "-o", "7.dat",
-                                  "--file-version", "7", "--compression", compressions[i]),
+        assert_status(run_program("env", "-u", "MALLOC_PERTURB_", "trace-cmd", "convert", "-i",
+                                  path, "-o", "7.dat", "--file-version", "7", "--compression",
+                                  compressions[i]),
                       0);
         g_assert_cmpstr(run_pavcore("-i", "7.dat", "-r", "sched:sched_switch : json")->out, ==,
                         expected);
@@ -271,5 +294,7 @@ int main(int argc, char **argv)
     add_test("/trace-dat/version-6-instance", test_version_6_instance);
     add_test("/trace-dat/stacks", test_stacks);
     add_test("/trace-dat/overrun", test_overrun);
+    add_test("/trace-dat/stacks-as-events", test_stacks_as_events);
+    add_test("/trace-dat/printk", test_printk);
     return g_test_run();
 }

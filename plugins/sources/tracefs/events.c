@@ -1,11 +1,11 @@
 #include "events.h"
 
+#include "common/tracepoints/context.h"
 #include "common/tracepoints/tracefs.h"
 
 struct event {
     const struct pav_event *declared; /* NULL if only the source needs it. */
     struct tracepoint *tracepoint;
-    struct probe *probe; /* If it is one; that then owns the tracepoint. */
     char *filter;
 };
 
@@ -15,8 +15,7 @@ static const char *const stack_events[] = {FTRACE_STACK_EVENTS, NULL};
 static void event_free(gpointer data)
 {
     struct event *event = data;
-    if (!event->probe)
-        tracepoint_free(event->tracepoint);
+    tracepoint_free(event->tracepoint);
     g_free(event->filter);
     g_free(event);
 }
@@ -26,7 +25,7 @@ void events_init(struct events *events, struct pav_instance *self)
     *events = (struct events){.self = self,
                               .all = g_ptr_array_new_with_free_func(event_free),
                               .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                              .probes = probes_new(self, true)};
+                              .probes = probes_new(self)};
 }
 
 void events_clear(struct events *events)
@@ -73,15 +72,9 @@ static int32_t find_tracepoints(struct events *events, const char *pattern)
 
 int32_t events_find(struct events *events, const char *name, const char *const *request)
 {
-    if (!probes_own(name))
-        return strchr(name, '.') ? PAV_NO : find_tracepoints(events, name);
-    g_autoptr(GPtrArray) found = g_ptr_array_new();
-    int32_t status = probes_find(events->probes, name, request, found);
-    for (guint i = 0; i < found->len; i++) {
-        struct probe *probe = found->pdata[i];
-        add_event(events, (struct event){probe->event, probe->tracepoint, probe});
-    }
-    return status;
+    if (probes_own(name))
+        return probes_find(events->probes, name, request);
+    return strchr(name, '.') ? PAV_NO : find_tracepoints(events, name);
 }
 
 static bool is_wanted(const struct event *event)
@@ -89,35 +82,73 @@ static bool is_wanted(const struct event *event)
     return event->declared && event->declared->rows;
 }
 
+/* A new filter for the kernel, or NULL. */
+static char *plan_event(struct events *events, const struct tracepoint *tracepoint,
+                        const struct pav_event *declared)
+{
+    g_autofree char *why = NULL;
+    char *filter = tracepoint_filter(tracepoint, declared, declared->rows, &why);
+    events->needs_stacks |= declared->stacks != NULL;
+    pav_log(events->self, PAV_LOG_PLAN, "%s: %s: %s", declared->name,
+            filter ? "kernel filter" : "no kernel filter", filter ? filter : why);
+    return filter;
+}
+
 void events_plan(struct events *events)
 {
+    struct context_warnings warnings = {0};
     for (guint i = 0; i < events->all->len; i++) {
         struct event *event = events->all->pdata[i];
         if (!is_wanted(event))
             continue;
-        const struct pav_event *declared = event->declared;
-        if (g_strv_contains(task_events, declared->name))
+        if (g_strv_contains(task_events, event->declared->name))
             event->tracepoint->unfiltered = "following threads takes every event";
-        g_autofree char *why = NULL;
-        event->filter = tracepoint_filter(event->tracepoint, declared, declared->rows, &why);
-        events->needs_stacks |= declared->stacks != NULL;
-        pav_log(events->self, PAV_LOG_PLAN, "%s: %s: %s", declared->name,
-                event->filter ? "kernel filter" : "no kernel filter",
-                event->filter ? event->filter : why);
+        context_warn(&warnings, events->self, event->declared);
+        event->filter = plan_event(events, event->tracepoint, event->declared);
+    }
+    g_autoptr(GPtrArray) probes = probes_wanted(events->probes);
+    for (guint i = 0; i < probes->len; i++) {
+        const struct probe *probe = probes->pdata[i];
+        g_free(plan_event(events, probe->tracepoint, probe->event));
     }
 }
 
-static bool enable(struct events *events, const struct event *event,
+static bool write_setting(const struct instance *instance, const char *event, const char *setting,
+                          const char *text, GError **error)
+{
+    g_autofree char *file =
+        g_strdelimit(g_build_filename("events", event, setting, NULL), ":", '/');
+    return instance_write(instance, file, text, error);
+}
+
+static bool enable(struct events *events, const char *name, const char *filter,
                    const struct instance *instance, GError **error)
 {
-    const char *name = event->probe ? event->probe->kernel_name : event->tracepoint->name;
-    g_autofree char *folder = g_strdelimit(g_strconcat("events/", name, NULL), ":", '/');
-    g_autofree char *filter_file = g_build_filename(folder, "filter", NULL);
-    g_autofree char *enable_file = g_build_filename(folder, "enable", NULL);
-    if (event->filter && !instance_write(instance, filter_file, event->filter, NULL))
+    if (filter && !write_setting(instance, name, "filter", filter, NULL))
         pav_log(events->self, PAV_LOG_NOTE, "%s: the kernel refused `%s`, so it delivers them all",
-                event->tracepoint->name, event->filter);
-    return instance_write(instance, enable_file, "1", error);
+                name, filter);
+    return write_setting(instance, name, "enable", "1", error);
+}
+
+bool events_enable_probe(struct events *events, struct probe *probe,
+                         const struct instance *instance, struct ftrace *ftrace, GError **error)
+{
+    /* The id may have been that of an earlier probe. */
+    struct kind *kind = ftrace_add_kind(ftrace, probe->tracepoint);
+    if (kind) {
+        kind->tracepoint = probe->tracepoint;
+        kind->event = probe->event;
+        kind->admits = probe->is_sifted ? probe_admits : NULL;
+        kind->context = probe;
+    }
+    ftrace->reads_cgroups |= task_cgroup_is_wanted(probe->event, probe->tracepoint->n_fields);
+    g_autofree char *filter = plan_event(events, probe->tracepoint, probe->event);
+    return enable(events, probe->kernel_name, filter, instance, error);
+}
+
+void events_disable_probe(const struct probe *probe, const struct instance *instance)
+{
+    write_setting(instance, probe->kernel_name, "enable", "0", NULL);
 }
 
 bool events_enable(struct events *events, const char *root, const struct instance *instance,
@@ -132,16 +163,15 @@ bool events_enable(struct events *events, const char *root, const struct instanc
         const struct event *event = events->all->pdata[i];
         const char *name = event->tracepoint->name;
         bool needs_switch = is_wanted(event) || g_strv_contains(task_events, name);
-        if (needs_switch && !enable(events, event, instance, error))
+        if (needs_switch && !enable(events, name, event->filter, instance, error))
             return false;
         struct kind *kind = needs_switch || g_strv_contains(stack_events, name)
                                 ? ftrace_add_kind(ftrace, event->tracepoint)
                                 : NULL;
-        if (!kind)
-            continue;
-        kind->event = event->declared;
-        kind->admits = event->probe && event->probe->is_sifted ? probe_admits : NULL;
-        kind->context = event->probe;
+        if (kind)
+            kind->event = event->declared;
+        ftrace->reads_cgroups |=
+            is_wanted(event) && task_cgroup_is_wanted(event->declared, event->tracepoint->n_fields);
     }
     return true;
 }

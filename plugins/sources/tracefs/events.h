@@ -21,6 +21,11 @@ void events_clear(struct events *events);
 int32_t events_find(struct events *events, const char *name, const char *const *request);
 /* Chooses the kernel's filters, and tells --check about them. */
 void events_plan(struct events *events);
-/* Switches on the events in the instance, and tells `ftrace` of them. Install the probes first. */
+/* Switches on the tracepoints in the instance, and tells `ftrace` of them. */
 bool events_enable(struct events *events, const char *root, const struct instance *instance,
                    struct ftrace *ftrace, GError **error);
+/* Likewise for a probe. */
+bool events_enable_probe(struct events *events, struct probe *probe,
+                         const struct instance *instance, struct ftrace *ftrace, GError **error);
+/* From any thread. */
+void events_disable_probe(const struct probe *probe, const struct instance *instance);

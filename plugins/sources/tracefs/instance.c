@@ -42,12 +42,24 @@ uint64_t instance_read(const struct instance *instance, const char *file, const 
     return found ? g_ascii_strtoull(found + strlen(key), NULL, 10) : fallback;
 }
 
+/* To a pavcore in another pid namespace it looks abandoned, until one of its files is open. */
+static int create_and_hold(const char *path)
+{
+    enum { ATTEMPTS = 5 };
+    g_autofree char *file = g_build_filename(path, "buffer_size_kb", NULL);
+    int held = -1;
+    for (int i = 0; held < 0 && i < ATTEMPTS && mkdir(path, S_IRWXU) == 0; i++)
+        held = open(file, O_RDONLY | O_CLOEXEC);
+    return held;
+}
+
 bool instance_create(struct instance *instance, const char *root, uint64_t buffer_size,
                      GError **error)
 {
     g_autofree char *owner = leftovers_owner();
     g_autofree char *path = g_strdup_printf("%s/instances/%s_%08x", root, owner, g_random_int());
-    if (mkdir(path, S_IRWXU) != 0)
+    instance->held = create_and_hold(path);
+    if (instance->held < 0)
         return fail_with_errno(error, "create", path);
     instance->path = g_steal_pointer(&path);
 
@@ -64,8 +76,10 @@ bool instance_create(struct instance *instance, const char *root, uint64_t buffe
 
 void instance_remove(struct instance *instance)
 {
-    if (instance->path)
+    if (instance->path) {
+        close(instance->held);
         rmdir(instance->path);
+    }
     g_clear_pointer(&instance->path, g_free);
 }
 

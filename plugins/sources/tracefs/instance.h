@@ -7,12 +7,13 @@
 
 struct instance {
     char *path; /* NULL until it exists. */
+    int held;   /* One of its files, so that nobody else can remove it. */
 };
 
 /* It starts out switched off, on the monotonic clock. */
 bool instance_create(struct instance *instance, const char *root, uint64_t buffer_size,
                      GError **error);
-/* All of its files must have been closed. Takes one that was never created. */
+/* All of its other files must have been closed. Takes one that was never created. */
 void instance_remove(struct instance *instance);
 
 /* `file` is relative to the instance. Appends, where the file is a list. */

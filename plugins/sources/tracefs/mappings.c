@@ -12,7 +12,7 @@
 
 struct watcher {
     struct lane lane;
-    struct symbols *symbols;
+    struct pav_symbolizer *symbols;
     struct perf_event_mmap_page *ring;
     uint8_t record[RECORD_MAX_SIZE];
 };
@@ -47,15 +47,16 @@ static bool pull(struct lane *lane)
 static void take(struct lane *lane)
 {
     struct watcher *watcher = (struct watcher *)lane;
-    struct mapping mapping;
+    struct pav_mapping mapping;
     int32_t pid;
+    pav_symbolizer_set_time(watcher->symbols, lane->time);
     if (record_type(watcher->record) == PERF_RECORD_MMAP2 &&
         mmap_record_parse(&mapping, &pid, watcher->record))
-        symbols_map(watcher->symbols, pid, &mapping);
+        pav_symbolizer_map(watcher->symbols, pid, &mapping);
     struct task_record task;
     if (record_type(watcher->record) == PERF_RECORD_EXIT &&
         task_record_parse(&task, watcher->record) && task.pid == task.tid)
-        symbols_exit(watcher->symbols, task.pid);
+        pav_symbolizer_exit(watcher->symbols, task.pid);
 }
 
 static void watcher_free(gpointer watcher)

@@ -1,6 +1,6 @@
 plugins += {
   'name': 'tracefs',
-  'sources': files('buffer.c', 'events.c', 'instance.c', 'mappings.c', 'tracefs.c'),
+  'sources': files('buffer.c', 'events.c', 'instance.c', 'janitor.c', 'mappings.c', 'tracefs.c'),
   'dependencies': [common_ftrace, common_perf, common_probes],
 }
 workloads += {

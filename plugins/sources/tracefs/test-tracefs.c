@@ -76,9 +76,14 @@ static void test_stacks(void)
     const struct outcome *outcome = run_tracefs("-r", format("%s : stack", LARGE_WRITE), "--",
                                                 workload("writer-framed"), "large");
     assert_status(outcome, 0);
+    if (!need_user_frames(outcome))
+        return;
     assert_contains(stack_of(finding_at(outcome, 0)), "write < flush_log < handle_request < main");
     assert_contains(outcome->out, "[kernel]");
-    assert_lacks(stack_of(finding_at(outcome, 0)), "trace");
+    /* The tracer's own frames. The tracepoint itself may be in syscall_trace_enter. */
+    assert_lacks(stack_of(finding_at(outcome, 0)), "ftrace");
+    assert_lacks(stack_of(finding_at(outcome, 0)), "trace_event");
+    assert_lacks(stack_of(finding_at(outcome, 0)), "trace_buffer");
 }
 
 static void test_latency(void)
@@ -104,7 +109,8 @@ static void test_functions(void)
                     "func:typed calls -7 main\nreturn:step_tail calls 110 main\n");
 
     outcome = run_tracefs("-r", "func:typed.level < 0 : stack", "--", "./calls");
-    g_assert_true(g_str_has_prefix(stack_of(finding_at(outcome, 0)), "typed"));
+    if (need_user_frames(outcome))
+        g_assert_true(g_str_has_prefix(stack_of(finding_at(outcome, 0)), "typed"));
 }
 
 static struct process *start_writer(const char *mode, const char *count)
@@ -123,10 +129,8 @@ static struct process *attach(const struct process *writer, const char *rule, co
     const char *is_on = format("cd /sys/kernel/tracing/instances/pavcore_%d_* && grep -q . "
                                "set_event_pid && grep -q 1 tracing_on",
                                pavcore->pid);
-    for (int i = 0; run_shell(is_on)->status != 0; i++) {
-        g_assert_cmpint(i, <, 3000);
-        g_usleep(20000);
-    }
+    WAIT_WHILE (run_shell(is_on)->status != 0)
+        continue;
     return pavcore;
 }
 

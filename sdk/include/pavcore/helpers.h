@@ -113,6 +113,11 @@ static inline double pav_to_double(const struct pav_value *value)
 
 /* Whether `left OP right`, by the rules of struct pav_test. */
 bool pav_value_test(const struct pav_value *left, uint32_t op, const struct pav_value *right);
+/* For tables. Equal numbers are one key whatever their kinds, as are absent values. */
+uint64_t pav_keys_hash(const struct pav_value *keys, uint32_t count);
+bool pav_keys_equal(const struct pav_value *left, const struct pav_value *right, uint32_t count);
+/* The values with their text in one block, to be freed with free(). */
+struct pav_value *pav_keys_copy(const struct pav_value *keys, uint32_t count);
 /* The pav_operator that a symbol or word of the rule language stands for, or 0. */
 uint32_t pav_operator_parse(const char *word);
 const char *pav_operator_symbol(uint32_t op);
@@ -132,6 +137,15 @@ const char *pav_literal_parse(const char *text, const struct pav_field *field, u
 /* Writes a number for people, such as "1.25 ms" or "64 KiB", and returns `buffer`. */
 const char *pav_number_format(const struct pav_value *value, const char *unit,
                               char buffer[PAV_NUMBER_TEXT]);
+
+#define PAV_NOTATION_TEXT 256
+/* Writes a value in a notation, such as "O_WRONLY|O_CREAT", and returns `buffer`. Returns NULL if
+ * `notation` is NULL or has no word for the value. */
+const char *pav_notation_format(const struct pav_notation *notation, const struct pav_value *value,
+                                char buffer[PAV_NOTATION_TEXT]);
+/* Reads the IP address in a value, with IPv4 mapped into IPv6. False if it holds none. */
+bool pav_notation_address(const struct pav_notation *notation, const struct pav_value *value,
+                          uint8_t address[16]);
 
 /* ---- Events and rows ------------------------------------------------------------------------- */
 
@@ -155,6 +169,8 @@ void pav_writer_free(struct pav_writer *writer);
  * which may be NULL. Skips events that nobody wants. Blocks and returns as host->emit. */
 int32_t pav_writer_add(struct pav_writer *writer, const struct pav_event *event, int64_t time,
                        const struct pav_value *values, struct pav_stack *stack);
+/* Sets the pav_batch_flags of the batches from now on. Flush it first. */
+void pav_writer_set_flags(struct pav_writer *writer, uint64_t flags);
 /* Emits the rows so far. Call it before you wait, advance, report a loss or return. */
 int32_t pav_writer_flush(struct pav_writer *writer);
 

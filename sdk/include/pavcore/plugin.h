@@ -6,7 +6,7 @@
  * Evolution. A struct that starts with `size` grows only at its end, and zero in a new member means
  * the old behaviour. Set `size` to the sizeof that you compiled with, also in a copy of a struct
  * that you were given. What you are given may be older than your header, the host and another
- * plugin's frames included: test a member that came after version 1 with PAV_HAS. Structs without
+ * plugin's frames included: test a member that is marked "since" with PAV_HAS. Structs without
  * `size` never change. A plugin lists structs as an array that ends with a zeroed element (the core
  * steps by each element's `size`); the core lists them as an array of pointers. Ignore flags, kinds
  * and roles that you do not know, and take a test with an unknown operator to be true.
@@ -24,6 +24,12 @@
  *   [any]     Any thread, at any time, also several at once.
  * Signals are the core's and are blocked in every thread. Start threads from `start` onwards, and
  * child processes only from threads other than the main one, whose children the core reaps.
+ *
+ * Reloads. A second pipeline is planned while the first runs. Sources are then stopped, and new
+ * instances take their place. An unchanged detector or action goes on, and its new twin is
+ * destroyed without a `start`. It gets a `lost` for the gap, and its inputs' events are declared
+ * anew, as if in mid-stream; the demand for its own events may have changed. A source's `destroy`
+ * waits until its last stack has been released, so let go of the target by the end of `finish`.
  *
  * Time is signed nanoseconds on one axis for the whole run: CLOCK_MONOTONIC when live. */
 #ifndef PAVCORE_PLUGIN_H
@@ -82,7 +88,24 @@ enum pav_role {
     PAV_ROLE_PID = 1,
     PAV_ROLE_TID = 2,
     PAV_ROLE_COMM = 3,
-    PAV_ROLE_CPU = 4
+    PAV_ROLE_CPU = 4,
+    PAV_ROLE_PARTIAL = 5, /* pav_partial_flags; absent if the whole window was observed. */
+    PAV_ROLE_BUCKETS = 6, /* A histogram: bytes that hold struct pav_bucket, in order, unaligned. */
+    PAV_ROLE_STACK = 7    /* The key of `by stack`: the row's stack, as text. */
+};
+
+/* Why a window's totals may be too low. The core keeps such a row from whoever could take it for a
+ * slump: a test for high values gets them all, and any other test of a total only a mere CUT. */
+enum pav_partial_flags {
+    PAV_PARTIAL_CUT = 1 << 0,  /* The end of the run cut the window short. */
+    PAV_PARTIAL_LOSS = 1 << 1, /* Events were lost. */
+    PAV_PARTIAL_FELL = 1 << 2, /* With either: it is lower than in the window before, */
+    PAV_PARTIAL_FIRST = 1 << 3 /* or that window had nothing to compare it with. */
+};
+
+struct pav_bucket {
+    double from, to; /* `from` is inside it, and `to` is not. */
+    uint64_t count;
 };
 
 enum pav_field_flags {
@@ -90,7 +113,30 @@ enum pav_field_flags {
     PAV_FIELD_PRIVATE = 1 << 1, /* The program's own data: absent unless a rule names it. */
     PAV_FIELD_HEX = 1 << 2,     /* An address or a mask, best shown in hexadecimal. */
     PAV_FIELD_LABEL = 1 << 3,   /* Has few distinct values, so a database may index by it. */
-    PAV_FIELD_QUIET = 1 << 4    /* For programs: saved, but not printed beside a finding. */
+    PAV_FIELD_QUIET = 1 << 4,   /* For programs: saved, but not printed beside a finding. */
+    PAV_FIELD_TOTAL = 1 << 5,   /* Adds up over a window, so a key that has no row has 0. */
+    PAV_FIELD_COMPUTED = 1 << 6 /* Its name is an expression of a rule, as typed. */
+};
+
+enum pav_notation_kind {
+    PAV_NOTATION_ENUM = 1,  /* One of the constants, or else just a number. */
+    PAV_NOTATION_FLAGS = 2, /* Several of the constants, joined with `|`. */
+    /* An IP address: 4 or 16 bytes, or an integer that holds the 4 as they lay in memory. */
+    PAV_NOTATION_IP = 3,
+    PAV_NOTATION_SOCKET = 4 /* The bytes of a struct sockaddr_in, sockaddr_in6 or sockaddr_un. */
+};
+
+struct pav_constant {
+    const char *name; /* "TCP_CLOSE", or "-ENOENT" for -2. */
+    int64_t value;
+    uint64_t mask; /* Among flags: the bits that have to equal `value`. 0 stands for `value`. */
+};
+
+/* How people write a field's values, in rules and on the console. It has to live for ever. */
+struct pav_notation {
+    uint32_t size;
+    uint32_t kind;
+    const struct pav_constant *constants; /* Ends with a zeroed element; may be NULL. */
 };
 
 struct pav_field {
@@ -101,6 +147,9 @@ struct pav_field {
     const char *name;
     const char *unit; /* "ns" for durations, "B" for sizes, any other text, or NULL. */
     const char *help; /* May be NULL. */
+
+    /* Since release 1.1. */
+    const struct pav_notation *notation; /* May be NULL. */
 };
 #define PAV_FIELD(...)                                                                             \
     {                                                                                              \
@@ -108,9 +157,13 @@ struct pav_field {
     }
 
 enum pav_event_flags {
-    PAV_EVENT_METRIC = 1 << 0,  /* Samples of a quantity over time, worth plotting unasked. */
-    PAV_EVENT_UNTIMED = 1 << 1, /* It has no clock: row N is stamped N seconds. */
-    PAV_EVENT_AT_START = 1 << 2 /* Its time is the start of its `duration`, not the end. */
+    PAV_EVENT_METRIC = 1 << 0,   /* Samples of a quantity over time, worth plotting unasked. */
+    PAV_EVENT_UNTIMED = 1 << 1,  /* It has no clock: row N is stamped N seconds. */
+    PAV_EVENT_AT_START = 1 << 2, /* Its time is the start of its `duration`, not the end. */
+    /* It retells other events, and is there only because it was asked for. So it matches only the
+     * names and globs that start with its own `system:`, and no neighbour's `*`. */
+    PAV_EVENT_ON_REQUEST = 1 << 3,
+    PAV_EVENT_RATE = 1 << 4 /* A metric whose readings each cover the time since the one before. */
 };
 
 /* A type of event as a plugin describes it to host->declare. */
@@ -121,7 +174,13 @@ struct pav_declaration {
     const char *const *aliases;     /* Other names that match it, ending with NULL; may be NULL. */
     const char *help;               /* May be NULL. */
     const struct pav_field *fields; /* Ends with a zeroed element; may be NULL. */
+
+    /* Since release 1.1. If each row sums up a window that ends at its time, the windows' length,
+     * or PAV_WHOLE_RUN; else 0. Windows follow each other from run->origin. */
+    int64_t window;
 };
+
+#define PAV_WHOLE_RUN INT64_MAX
 
 enum pav_operator {
     PAV_EQUAL = 1,
@@ -153,6 +212,10 @@ struct pav_filter {
     uint32_t n_clauses;
     const struct pav_clause *clauses;
     const char *reason; /* With no clauses: who needs every row, and why. */
+
+    /* Since release 1.1. A `>` or `>=` of the event's default field that all of these rows pass, or
+     * NULL. */
+    const struct pav_test *floor;
 };
 
 /* A declared event, and what the pipeline demands of it. The demand is final in the provider's
@@ -171,6 +234,12 @@ struct pav_event {
     const struct pav_filter *stacks; /* The rows whose stacks may be asked for; NULL for none. */
     const uint32_t *wanted;          /* The fields whose columns a batch has to fill. */
     uint64_t n_wanted;
+
+    /* Since release 1.1. */
+    int64_t window; /* As declared. */
+    /* Of a window of the whole run: if not 0, the results so far are wanted about this often, in
+     * batches with PAV_BATCH_INTERIM. */
+    int64_t interval;
 };
 
 /* ---- Stacks and rows ------------------------------------------------------------------------- */
@@ -189,6 +258,24 @@ struct pav_frame {
     const char *function; /* Demangled. */
     const char *file;
     uint64_t line; /* 0 if unknown. */
+
+    /* Since release 1.1. For code in a file: its path, its build id in hexadecimal if it has one,
+     * and the offset of the code in it. */
+    const char *path;
+    const char *build_id;
+    uint64_t offset;
+
+    /* Not NULL for generated code whose name may yet come, as from a runtime that writes its perf
+     * map when it exits. [any] Until the frame's source is destroyed, this takes the frame's
+     * `ticket` and `offset`, and returns PAV_NO, or PAV_OK with the name copied. It may block. */
+    int32_t (*name_later)(uint64_t ticket, uint64_t offset, char *name, uint64_t size);
+    uint64_t ticket;
+
+    /* What tells functions of one name apart; each may be NULL or 0. Where the function is defined,
+     * as an absolute path if that is known, and its name with the types of its parameters. */
+    const char *definition_file;
+    uint64_t definition_line;
+    const char *signature;
 };
 
 enum pav_frames_flags {
@@ -234,6 +321,22 @@ struct pav_row {
 
 #define PAV_BATCH_ROWS 1024 /* The most that a batch holds. */
 
+enum pav_batch_flags {
+    /* The rows stand for calls that began before the run and are still open. They go only to
+     * inputs with PAV_INPUT_ALREADY_OPEN, and do not count as seen. */
+    PAV_BATCH_ALREADY_OPEN = 1 << 0,
+    PAV_BATCH_INTERIM = 1 << 1 /* The rows go only to actions' `measurement`; see `interval`. */
+};
+
+/* Rows that were counted, and not delivered; see struct pav_shortcut. */
+struct pav_repeats {
+    uint32_t size;
+    uint32_t reserved;
+    uint64_t count;
+    const struct pav_field *field; /* The one in which they differ; may be NULL. */
+    int64_t sum;                   /* Of that field. */
+};
+
 /* Events in time order, as columns. Types may be mixed, so that order across types is kept.
  *
  * As emitted, ids[row] is a pav_event.id and columns[f][row] is field f of that row's event. Only
@@ -258,6 +361,15 @@ struct pav_batch {
     /* Consumed only. */
     const struct pav_event *const *events;
     const uint32_t *groups; /* Under `by`, a number below PAV_MAX_GROUPS for each key; else 0. */
+
+    /* Since release 1.1. */
+    uint64_t flags; /* pav_batch_flags; emitted only. */
+    /* If set, the batch holds one row, or one pair, that stands for these. It reaches only the
+     * inputs that allow a shortcut. A detector that pairs passes it on with its result. */
+    const struct pav_repeats *repeats;
+    /* Emitted only. If set, the batch is for this query alone, which its source has taken. Its rows
+     * do not count as seen, and a beginning may be older than rows that came before. */
+    const struct pav_query *query;
 };
 
 #define PAV_MAX_GROUPS 16384 /* Beyond this, the key that has been idle longest is forgotten. */
@@ -285,6 +397,21 @@ struct pav_point {
     double value;
 };
 
+/* What one action adds to a finding for the others; see host->annotate. */
+struct pav_annotation {
+    uint32_t size;
+    uint32_t reserved;
+    const char *name; /* Its key in JSON, such as "why". */
+    const char *text; /* One line, for people. */
+    const char *json; /* A JSON value on one line, for programs; NULL if that is just the text. */
+};
+
+enum pav_state {
+    PAV_STATE_NONE = 0,    /* The rule has no `for`. */
+    PAV_STATE_FIRING = 1,  /* Its test has held for that long. */
+    PAV_STATE_RESOLVED = 2 /* It holds no longer; see the callback `resolved`. */
+};
+
 struct pav_finding {
     uint32_t size;
     uint32_t n_details;
@@ -302,16 +429,27 @@ struct pav_finding {
     const char *field;
     const char *unit;
     struct pav_value value;
-    struct pav_value key; /* The value of the `by` field. */
+    struct pav_value key; /* The value of the `by` field; of several, as one text. */
 
     /* Always set by the core. */
     const char *detector;
     const char *rule;                /* Its text; NULL if the detector was not written as a rule. */
     const char *description;         /* The user's words for it, or NULL. */
     const char *const *actions;      /* Ends with NULL. */
-    const char *by;                  /* The field of `by`, or NULL. */
+    const char *by;                  /* What follows `by`, or NULL. */
     const struct pav_point *history; /* Oldest first, up to and including this one. */
     uint64_t n_history;
+
+    /* Since release 1.1, and set by the core: the names of the row's fields that hold the keys of
+     * `by`, and the values of `show`. Each list ends with NULL. */
+    const char *const *keys;
+    const char *const *shown;
+    /* Also set by the core. */
+    int64_t unix_time; /* Nanoseconds since 1970; 0 if unknown. */
+    int64_t since;     /* With a state: the time from which the test held. */
+    uint32_t state;
+    uint32_t n_annotations;
+    const struct pav_annotation *const *annotations;
 };
 
 /* A detector's result beyond single findings. */
@@ -322,9 +460,14 @@ struct pav_table {
     const char *title;
     /* How it is best shown; an action that does not know the word shows a table or nothing.
      *   NULL         a table for people to read, also on the console
-     *   "lines"      columns: series name, x, y
+     *   "lines"      columns: series name, x, y, and perhaps a name for that x
      *   "bars"       columns: series name, category, y
-     *   "waterfall"  columns: name, depth, start (from the origin), duration; these as PAV_INT */
+     *   "waterfall"  columns: name, depth, start (from the origin), duration, these as PAV_INT;
+     *                and perhaps the pid and the exit status of its command
+     *   "flame-diff" columns: name, depth, time before, time after, and optionally the standard
+     *                deviation of their difference; each row before its callees
+     *   "source"     columns: heading, line, two counts, its text, is it the point, was it edited
+     */
     const char *view;
     const char *const *columns;
     const char *const *units;       /* May be NULL, as may each of them. */
@@ -332,6 +475,109 @@ struct pav_table {
     uint64_t n_rows;
     const char *detector;       /* Set by the core, */
     const char *const *actions; /* as is this: the detector's, ending with NULL. */
+};
+
+/* ---- Queries: since release 1.1 ----------------------------------------------------------------
+ */
+
+/* Whatever has an absent operand is absent, and a condition is then false. */
+enum pav_expression_kind {
+    PAV_EXPRESSION_FIELD = 1, /* `field` */
+    PAV_EXPRESSION_CONSTANT = 2,
+    /* Of `left` and `right`: exact while the result is a 64-bit integer, and else a float. */
+    PAV_EXPRESSION_ADD = 3,
+    PAV_EXPRESSION_SUBTRACT = 4,
+    PAV_EXPRESSION_MULTIPLY = 5,
+    PAV_EXPRESSION_DIVIDE = 6, /* Absent if `right` is 0. */
+    PAV_EXPRESSION_BIT_AND = 7,
+    PAV_EXPRESSION_DECODE = 8, /* `left` as text, in its notation. */
+    PAV_EXPRESSION_STACK = 9,  /* The row's stack as text. */
+
+    /* Conditions. */
+    PAV_EXPRESSION_TEST = 10, /* `left op right`, as in struct pav_test. */
+    /* Whether the address `left` is (PAV_EQUAL) or is not (PAV_NOT_EQUAL) in a network: `constant`
+     * has its 16 bytes, and `right` the number of leading bits. IPv4 is mapped into IPv6. */
+    PAV_EXPRESSION_NETWORK = 11,
+    PAV_EXPRESSION_AND = 12,
+    PAV_EXPRESSION_OR = 13,
+    PAV_EXPRESSION_NOT = 14 /* Of `left` */
+};
+
+/* A part of a rule, with its names resolved against one event, and its units converted. */
+struct pav_expression {
+    uint32_t size;
+    uint32_t kind;
+    uint32_t op;
+    uint32_t field;
+    struct pav_value constant;
+    const struct pav_expression *left, *right;
+    const struct pav_field *type; /* Describes its value; NULL for a condition. */
+};
+
+enum pav_pair_flags {
+    PAV_PAIR_SAME_THREAD = 1 << 0 /* A call: it ends in the thread in which it began. */
+};
+
+enum pav_shortcut_kind {
+    /* Rows of one window that the input cannot tell apart may come as repeats of the first. */
+    PAV_SHORTCUT_COUNT = 1,
+    PAV_SHORTCUT_SUM = 2,      /* Likewise, though they differ in the subject. */
+    PAV_SHORTCUT_EXTREMES = 3, /* Likewise, unless it is the least or the greatest so far, */
+    /* or among the first `n_exact`, or differs within its leading `bucket_bits`. */
+    PAV_SHORTCUT_DISTRIBUTION = 4,
+    /* Only whole pairs matter. A source that takes the query may pair the rows itself, and give
+     * only those pairs that the consumers of `result` want. A beginning replaces one with its key.
+     * The result has the beginning's fields in their places, `duration`, and the end's `ret`. */
+    PAV_SHORTCUT_PAIRS = 5
+};
+
+/* Work that a source may do in a detector's place, so as to deliver fewer rows. */
+struct pav_shortcut {
+    uint32_t size;
+    uint32_t kind;
+    int64_t window;                /* Of repeats; as in struct pav_declaration. */
+    uint32_t n_exact, bucket_bits; /* Of a distribution. */
+
+    /* Of pairs. The end is that of host->pair. */
+    const struct pav_event *result;
+    /* Longer pairs are wanted in any case, with their stacks if the input has any. */
+    int64_t above;
+    uint32_t max_open;
+    uint32_t n_keys;
+    uint32_t begin_keys[4], end_keys[4]; /* The fields that have to be equal. */
+};
+
+/* One event that goes into a query. Any of the pointers but `event` may be NULL. */
+struct pav_query_input {
+    uint32_t size;
+    uint32_t flags; /* pav_input_flags; PAV_INPUT_STACKS if they are needed for any reason. */
+    const struct pav_event *event;
+    const struct pav_query *from; /* The query whose result the event is. */
+    const struct pav_expression *value;
+    const struct pav_expression *condition; /* Rows that fail it do not matter. */
+    /* Rows that fail it become no findings, and need no stacks. They do not matter at all, unless
+     * there is PAV_INPUT_BELOW_LIMIT. */
+    const struct pav_expression *limit;
+    const struct pav_expression *const *keys;
+    uint32_t n_keys;
+    uint32_t pair_flags;
+    const struct pav_event *end; /* What ends that which the event begins; see host->pair. */
+    const struct pav_shortcut *shortcut; /* From host->allow. */
+};
+
+/* What one detector or action does with its events. A rule is a chain of these: its own, and one
+ * for each function that it calls. */
+struct pav_query {
+    uint32_t size;
+    uint32_t n_inputs;
+    const char *name;             /* The instance's. */
+    const char *plugin;           /* Its name. */
+    const char *function;         /* As in struct pav_instance, */
+    const char *const *arguments; /* as are these. */
+    const struct pav_query_input *const *inputs;
+    /* Only for host->log and host->counter, with which a source accounts for the work that it does
+     * in the instance's place. */
+    struct pav_instance *instance;
 };
 
 /* ---- Options --------------------------------------------------------------------------------- */
@@ -398,8 +644,13 @@ enum pav_target_kind {
 };
 
 enum pav_run_flags {
-    PAV_RUN_LIVE = 1 << 0,   /* The axis is CLOCK_MONOTONIC, now. */
-    PAV_RUN_LISTING = 1 << 1 /* --list-events: there may be no target, and nothing will start. */
+    PAV_RUN_LIVE = 1 << 0,    /* The axis is CLOCK_MONOTONIC, now. */
+    PAV_RUN_LISTING = 1 << 1, /* --list-events: there may be no target, and nothing will start. */
+    PAV_RUN_ONELINE = 1 << 2, /* --oneline: whoever prints findings gives each one line. */
+    PAV_RUN_FOLLOW = 1 << 3,  /* Processes of the name or cgroup come and go; there may be none. */
+    /* A reload has added the instance to a run that was under way. */
+    PAV_RUN_RELOAD = 1 << 4,
+    PAV_RUN_CHILDREN = 1 << 5 /* The processes' descendants are the target's, however old. */
 };
 
 struct pav_run {
@@ -418,6 +669,15 @@ struct pav_run {
     int64_t origin_unix; /* The same moment in nanoseconds since 1970; 0 if unknown. */
     int32_t stop_fd;     /* Becomes readable when sources should stop. Poll it, never read it. */
     uint32_t reserved;
+
+    /* Since release 1.1; each may be NULL. */
+    const int32_t *processes; /* Those of a live PAV_TARGET_PROCESS at planning, ending with 0. */
+    /* The folder of the v2 cgroup whose members are the target. It may be removed and made again.
+     * host->next_process gives each member a little after it has appeared. */
+    const char *cgroup;
+    /* Fixed with `origin`: the zone of a recording's dates, in seconds east of UTC, if `dated`. */
+    int32_t utc_offset;
+    uint32_t dated;
 };
 
 /* A recording that the core has opened. */
@@ -439,11 +699,22 @@ enum pav_input_flags {
     PAV_INPUT_NUMERIC = 1 << 2,  /* The subject has to be a number; other rows are left out. */
     PAV_INPUT_OPTIONAL = 1 << 3, /* It is no mistake if nothing provides it. */
     PAV_INPUT_PASSIVE = 1 << 4,  /* Optional, and takes only what is declared unasked. */
-    PAV_INPUT_ORDERED = 1 << 5   /* In time order with its other inputs, even across sources. */
+    PAV_INPUT_ORDERED = 1 << 5,  /* In time order with its other inputs, even across sources. */
+    /* Its batches' `groups` mean nothing, and `forget` is not called. A detector that needs more
+     * than PAV_MAX_GROUPS keys wants each of self->keys by name, and keeps a table of its own. */
+    PAV_INPUT_UNGROUPED = 1 << 6,
+    PAV_INPUT_BELOW_LIMIT = 1 << 7,  /* Also the rows that fail `require` or `compare`. */
+    PAV_INPUT_ALREADY_OPEN = 1 << 8, /* Also the rows of PAV_BATCH_ALREADY_OPEN. */
+    PAV_INPUT_PARTIAL = 1 << 9,      /* Also all partial windows; see pav_partial_flags. */
+    /* Of any event but a metric, just the rows that are emitted for others. It adds no demand. */
+    PAV_INPUT_BYSTANDER = 1 << 10,
+    /* Set by the core, in a query: a sample of the rows that fail the limit is welcome. */
+    PAV_INPUT_SOME_BELOW_LIMIT = 1 << 11
 };
 
 enum pav_want_flags {
-    PAV_WANT_OPTIONAL = 1 << 0 /* Absent, rather than a mistake, in events that lack the field. */
+    PAV_WANT_OPTIONAL = 1 << 0, /* Absent, rather than a mistake, in events that lack the field. */
+    PAV_WANT_NAMED = 1 << 1     /* A rule has named it, so a private field is in rows too. */
 };
 
 enum pav_level {
@@ -454,7 +725,19 @@ enum pav_level {
     PAV_LOG_SUMMARY = 5  /* A line of the closing summary, such as "wrote chart.html". */
 };
 
+enum pav_output_flags {
+    PAV_OUTPUT_APPEND = 1 << 0,  /* What it holds is kept, so it may be shared with the like. */
+    PAV_OUTPUT_PRIVATE = 1 << 1, /* A new file that only its owner can read. */
+    PAV_OUTPUT_OPTIONAL = 1 << 2 /* A failure to open it is a warning, not given to `fail`. */
+};
+
 struct pav_host;
+
+enum pav_instance_flags {
+    /* Its rule has `for`. The test is taken to hold for each row that the detector reports while it
+     * consumes it, and for no other, so it should hold none back. */
+    PAV_INSTANCE_FOR = 1 << 0
+};
 
 /* One use of a plugin in a pipeline. The core makes it, and passes it to every callback. */
 struct pav_instance {
@@ -467,14 +750,24 @@ struct pav_instance {
 
     /* Detectors only; each may be NULL. */
     const char *subject;  /* The entry's event and field, or the call that made it. */
-    const char *by;       /* The field that `by` names. */
+    const char *by;       /* The field that `by` names; of several, all that follows `by`. */
     const char *function; /* If a rule function made this instance, its name in lower case, */
     const char *const *arguments; /* and its arguments as typed, ending with NULL. Those that
                                    * are key=value become options instead. */
+
+    /* Since release 1.1. The keys of `by`, ending with NULL; never NULL for a detector. The events
+     * of its main inputs have a field of each name, which the core adds if it has to compute it.
+     * The list is final from the first `bind` on. */
+    const char *const *keys;
+    uint64_t flags; /* pav_instance_flags */
 };
+
+#define PAV_MAX_KEYS 4
 
 typedef void (*pav_counter_visitor)(void *context, const char *instance, const char *name,
                                     uint64_t value);
+
+typedef void (*pav_message_visitor)(void *context, uint32_t level, const char *text);
 
 /* The core's services. None blocks, except where it says so. */
 struct pav_host {
@@ -527,7 +820,7 @@ struct pav_host {
      * subject's, and `value` is written as in a rule. Only in `create`. */
     void (*require)(struct pav_instance *self, uint32_t input, const char *field, uint32_t op,
                     const char *value);
-    /* Likewise for `TEST {and TEST}`, as after a rule's `where`. Returns PAV_OK, or PAV_ERROR with
+    /* Likewise for a condition, as after a rule's `where`. Returns PAV_OK, or PAV_ERROR with
      * the reason given to `fail`. */
     int32_t (*require_where)(struct pav_instance *self, uint32_t input, const char *tests);
     /* Attaches lines, ending with NULL, that the provider's `find` receives, such as a set of
@@ -554,7 +847,8 @@ struct pav_host {
      * sources only: a detector's events are taken to advance as its inputs do. */
     int32_t (*advance)(struct pav_instance *self, int64_t time);
     /* Counts events that went missing at this place in the stream. 0 marks a break that voids what
-     * is open, such as that between two recordings. */
+     * is open, such as that between two recordings. While a gap lasts, call it again, with the
+     * time that you are about to reach, before each `emit` or `advance`. */
     void (*lose)(struct pav_instance *self, int64_t time, uint64_t events);
 
     /* -- For sources, likewise -- */
@@ -573,7 +867,8 @@ struct pav_host {
     /* Says where a recording starts, before its first batch; else that is its first row. */
     void (*set_origin)(struct pav_instance *self, int64_t origin, int64_t origin_unix);
     /* The next process of a live target that this instance has not been given, or 0. A target that
-     * is followed across restarts gains more, so ask again now and then. */
+     * is followed across restarts gains more, so ask again now and then. Of a command, it
+     * gives only the first process, and none of its children. */
     int32_t (*next_process)(struct pav_instance *self);
     /* Sets a variable for the command that is about to start. Only in `start`. */
     void (*set_environment)(struct pav_instance *self, const char *name, const char *value);
@@ -592,7 +887,88 @@ struct pav_host {
     void (*publish)(struct pav_instance *self, const struct pav_table *table);
     /* The value of the `by` field for a group. It lives until the group is forgotten. */
     const struct pav_value *(*group_key)(struct pav_instance *self, uint32_t group);
+
+    /* -- Since release 1.1, as is all that follows. For detectors -- */
+
+    /* In `create`: as `require` of the subject, and also returns a column that holds `limit`, in
+     * the subject's unit. `limit` may be any expression. With a test that is no plain comparison,
+     * such as one of flags, the column is absent. */
+    uint32_t (*compare)(struct pav_instance *self, uint32_t input, uint32_t op, const char *limit);
+    /* In `create` of a rule function: the constant with which the rule compares its result, whose
+     * default field will be `field`, in nanoseconds or bytes if it has a unit. Returns the
+     * pav_operator, or 0 if there is no such test. An instance that asks serves that rule alone. */
+    uint32_t (*limit)(struct pav_instance *self, const char *field, struct pav_value *value);
+    /* In `prepare`: tells the sources that `end` ends what `begin` begins. Both were given to
+     * `bind`, and `flags` are pav_pair_flags. */
+    void (*pair)(struct pav_instance *self, const struct pav_event *begin,
+                 const struct pav_event *end, uint32_t flags);
+
+    /* -- Output files, for every plugin. "-" is standard output -- */
+
+    /* [plan] Says that the instance will write this file, and changes nothing. Returns PAV_ERROR,
+     * with the reason given to `fail`, if the run reads the file, another output writes it, or
+     * `open_output` would refuse it. `flags` are pav_output_flags. */
+    int32_t (*claim_output)(struct pav_instance *self, const char *path, uint32_t flags);
+    /* [any] Opens or creates a file, with O_APPEND and O_NONBLOCK; emptying it is left to you. As
+     * root it refuses what another user may have planted, and under sudo it gives a new file to
+     * the user. Blocks until a FIFO has a reader, or SIGINT or SIGTERM has come. Returns a
+     * descriptor to close, unless it is 1, or PAV_ERROR with the reason given to `fail`. */
+    int32_t (*open_output)(struct pav_instance *self, const char *path, uint32_t flags);
+    /* [any] Blocks until it has written at least a part. Returns the bytes written, or a negated
+     * errno: -ECANCELED if a signal is ending the run, and a pipe's reader has stalled. */
+    int64_t (*write_output)(struct pav_instance *self, int32_t fd, const void *data, uint64_t size);
+
+    /* -- For actions with PAV_PLUGIN_ANNOTATES, in their [own] callbacks -- */
+
+    /* Adds to the finding that `finding` is being given, or to one that is held. */
+    void (*annotate)(struct pav_instance *self, const struct pav_finding *finding,
+                     const struct pav_annotation *annotation);
+    /* In `finding`: keeps it valid, and from the other actions, until `release` or the end of
+     * `finish`. Their later findings wait behind it. If one's queue fills up, or the time of
+     * `limit_hold` runs out, they go on without. */
+    void (*hold)(struct pav_instance *self, const struct pav_finding *finding);
+    void (*release)(struct pav_instance *self, const struct pav_finding *finding);
+    /* In `create`: for how long after its report a finding of a live run may be kept from the other
+     * actions. The default is PAV_HOLD_LIMIT. Of several, the longest counts. */
+    void (*limit_hold)(struct pav_instance *self, int64_t limit);
+
+    /* -- For live sources -- */
+
+    /* In `prepare`: puts `words`, which end with NULL and start with a program's path, before those
+     * of the target's command. A run that is stopped then ends the command before `finish`, so that
+     * the source can read what that program has left. */
+    void (*wrap_command)(struct pav_instance *self, const char *const *words);
+    /* In `finish`: names a running process that the target has forked, so that the sources of a
+     * reload are given it even if its parent has gone. */
+    void (*keep_process)(struct pav_instance *self, int32_t pid);
+
+    /* -- For doing a part of a query in its source -- */
+
+    /* In a detector's `bind` or `prepare`: allows a shortcut for an event that was given to `bind`
+     * of this input. */
+    void (*allow)(struct pav_instance *self, uint32_t input, const struct pav_event *event,
+                  const struct pav_shortcut *shortcut);
+    /* For a source, from `prepare` on: while it has taken a query, that gets of its batches only
+     * those that name it. */
+    void (*take)(struct pav_instance *self, const struct pav_query *query, uint32_t is_taken);
+    /* As `lose`, for events that only this taken query lacks. Other rules hear nothing of it. */
+    void (*lose_for)(struct pav_instance *self, const struct pav_query *query, int64_t time,
+                     uint64_t events);
+    /* In `find` or `bind`, and later: word number `index` of those by which the rules may name a
+     * field, such as "str(buf, 16)"; NULL past the last. A provider that can work out such a value
+     * declares a private field of that very name. */
+    const char *(*mention)(struct pav_instance *self, uint32_t index);
+
+    /* -- For pages that are read apart from the console -- */
+
+    /* [any] Visits the warnings and errors so far, and the notes and summaries of sources and
+     * detectors, without repeats. `visit` must not call the host. */
+    void (*each_message)(struct pav_instance *self, pav_message_visitor visit, void *context);
+    /* For a source, with `set_origin`: its recording has dates, in this zone. The first counts. */
+    void (*set_zone)(struct pav_instance *self, int32_t utc_offset);
 };
+
+#define PAV_HOLD_LIMIT INT64_C(30000000000) /* 30 s */
 
 /* ---- The plugin ------------------------------------------------------------------------------ */
 
@@ -602,13 +978,18 @@ enum pav_plugin_flags {
     PAV_PLUGIN_NEEDS_TARGET = 1 << 0,    /* Source: without recordings, it needs a target. */
     PAV_PLUGIN_SELECTS_PROCESS = 1 << 1, /* Source: it honours -p in its recordings. */
     /* Detector: as a rule function it takes over the rule's `where`, and shares its `by`. Its event
-     * has to carry the `by` field. */
+     * has to carry the `by` field. It takes several keys if its inputs are PAV_INPUT_UNGROUPED. */
     PAV_PLUGIN_AGGREGATES = 1 << 2,
     PAV_PLUGIN_ALL_FINDINGS = 1 << 3, /* Action: `findings: all` is its default. */
     PAV_PLUGIN_WAITS = 1 << 4,        /* Action: `overflow: wait` is its default. */
     /* Action: it has no queue, and its [own] callbacks are [stream] ones. If it stops the run, no
      * later finding is reported. */
-    PAV_PLUGIN_IMMEDIATE = 1 << 5
+    PAV_PLUGIN_IMMEDIATE = 1 << 5,
+    /* Action: it gets a finding before the others do, so that it can annotate it. Several take
+     * their turns in the order of --list-plugins. */
+    PAV_PLUGIN_ANNOTATES = 1 << 6,
+    /* Action: the history that it needs may lack most of the rows that fail the limit. */
+    PAV_PLUGIN_SPARSE_HISTORY = 1 << 7
 };
 
 /* Any callback may be NULL, except that a source needs `run`, a detector `consume`, and an action
@@ -692,6 +1073,22 @@ struct pav_plugin {
     int32_t (*tick)(struct pav_instance *self);
     /* [own] SIGHUP: close output files and open them again by name. */
     int32_t (*reopen)(struct pav_instance *self);
+
+    /* -- Since release 1.1 -- */
+
+    /* [plan] For a source, before its `prepare`: once for each query that its events reach, by any
+     * way. It may use all of a query, part of it or none, to capture less or better. The detectors
+     * still run, and their findings have to be the same. The query lives until `destroy`. */
+    int32_t (*offer)(struct pav_instance *self, const struct pav_query *query);
+    /* [own] For an action, after a burst of findings: no window that they are of has any more to
+     * come. The same holds at `finish`. */
+    int32_t (*settle)(struct pav_instance *self);
+    /* [own] For an action: a finding that was firing is over. This has the same detector and key.
+     * Its row is the one that failed the test or, if there is a `message`, has only the keys. */
+    int32_t (*resolved)(struct pav_instance *self, const struct pav_finding *finding);
+    /* [own] For an action: a result of the aggregate that one of its rules tests, in the form of a
+     * finding, whether it passes or not. For a window of the whole run, the result so far. */
+    int32_t (*measurement)(struct pav_instance *self, const struct pav_finding *finding);
 };
 
 /* The one symbol that a plugin exports. The result lives for ever: plugins are never unloaded. */

@@ -68,6 +68,19 @@ const char *server_request(const struct server *server, const char *path, const 
     }
 }
 
+const char *wait_for_answer(const struct server *server, const char *path, const char *text,
+                            bool present)
+{
+    for (gint64 deadline = g_get_monotonic_time() + 3 * G_TIME_SPAN_MINUTE;;) {
+        const char *answer = server_request(server, path, "--noproxy '*' -g");
+        if ((strstr(answer, text) != NULL) == present)
+            return answer;
+        if (g_get_monotonic_time() > deadline)
+            g_error("%s %s `%s`:\n%s", path, present ? "lacks" : "still has", text, answer);
+        g_usleep(200 * G_TIME_SPAN_MILLISECOND);
+    }
+}
+
 struct server *start_influxd(const char *http_settings)
 {
     if (!need_program("influxd") || !need_program("curl"))
@@ -102,10 +115,41 @@ struct server *start_victoria_metrics(void)
     return server;
 }
 
+struct server *start_alertmanager(void)
+{
+    if (!need_program("prometheus-alertmanager") || !need_program("curl"))
+        return NULL;
+    const char *address = format("127.0.0.1:%d", reserve_port());
+    write_file("alertmanager.yml", "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n");
+    struct server *server = server_new(
+        ARGS("prometheus-alertmanager", "--config.file=alertmanager.yml", "--storage.path=alerts",
+             "--cluster.listen-address=", "--web.listen-address", address));
+    server->url = format("http://%s", address);
+    server_request(server, "/-/ready", "-f");
+    return server;
+}
+
+struct server *start_prometheus(const char *target)
+{
+    if (!need_program("prometheus") || !need_program("curl"))
+        return NULL;
+    const char *address = format("127.0.0.1:%d", reserve_port());
+    write_file(
+        "prometheus.yml",
+        format("global: {scrape_interval: 1s}\n"
+               "scrape_configs: [{job_name: pavcore, static_configs: [{targets: ['%s']}]}]\n",
+               target));
+    struct server *server =
+        server_new(ARGS("prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=tsdb",
+                        "--web.listen-address", address));
+    server->url = format("http://%s", address);
+    return server;
+}
+
 struct server *start_mock(const char *const *answers)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, workload("influx-mock"));
+    g_strv_builder_add(builder, workload("http-mock"));
     g_strv_builder_addv(builder, (const char **)answers);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     struct server *server = server_new((const char *const *)argv);
@@ -153,12 +197,8 @@ const char *query_text(const struct server *server, const char *query)
 
 void wait_for_at_least(const struct server *server, const char *query, gint64 least)
 {
-    gint64 deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
-    while (query_int(server, query) < least) {
-        if (g_get_monotonic_time() > deadline)
-            g_error("%s stays below %" G_GINT64_FORMAT, query, least);
-        g_usleep(50 * G_TIME_SPAN_MILLISECOND);
-    }
+    WAIT_WHILE (query_int(server, query) < least)
+        continue;
 }
 
 const char *influx_pipeline(const char *options, const char *rest)

@@ -1,4 +1,4 @@
-/* Databases on loopback, for one test: each is stopped when the test ends. */
+/* Servers on loopback, for one test: each is stopped when the test ends. */
 #pragma once
 
 #include "harness.h"
@@ -17,13 +17,19 @@ int reserve_port(void);
  * needs cert.pem. The test is skipped, and the result NULL, if the program is not installed. */
 struct server *start_influxd(const char *http_settings);
 struct server *start_victoria_metrics(void);
-/* See mock.c for the answers. */
+struct server *start_alertmanager(void);
+/* It scrapes `target`, a HOST:PORT, every second. */
+struct server *start_prometheus(const char *target);
+/* See common/http/mock.c for the answers. */
 struct server *start_mock(const char *const *answers);
 void server_kill(struct server *server);
 void server_start(struct server *server);
 
 /* Retries until the server answers. `arguments` are curl's, for a shell. */
 const char *server_request(const struct server *server, const char *path, const char *arguments);
+/* Asks again until the answer holds `text`, or no longer does, and returns that answer. */
+const char *wait_for_answer(const struct server *server, const char *path, const char *text,
+                            bool present);
 /* The series that an InfluxQL query gives, or NULL; the test fails on an error. */
 JsonArray *query_series(const struct server *server, const char *query);
 /* The rows of the first of them; perhaps none. Column 0 is the time. */

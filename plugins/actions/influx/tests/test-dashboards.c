@@ -1,16 +1,17 @@
 /* Runs each query of the Grafana dashboards on points that pavcore wrote to a real InfluxDB. */
 #include "servers.h"
 
-/* What Grafana would put in. */
+/* What Grafana would put in. It escapes and brackets a plain $host differently from one release to
+ * the next, so the queries have to name their format. */
 static const char *const variables[][2] = {
     {"$timeFilter", "time > now() - 20000d"},
     {"$__interval", "1000d"},
-    {"$host", "(one|two)"},
-    {"$job", ".*"},
-    {"$detector", ".*"},
-    {"$measurement", "load"},
+    {"${host:regex}", "(one|two)"},
+    {"${job:regex}", ".*"},
+    {"${detector:regex}", ".*"},
+    {"${measurement:regex}", "load"},
     {"${field:raw}", "value"},
-    {"$file", ".*"},
+    {"${file:regex}", ".*"},
 };
 
 static JsonArray *run_query(const struct server *server, JsonObject *owner)
@@ -18,6 +19,8 @@ static JsonArray *run_query(const struct server *server, JsonObject *owner)
     g_autoptr(GString) query = g_string_new(text_at(owner, "query"));
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
         g_string_replace(query, variables[i][0], variables[i][1], 0);
+    if (g_regex_match_simple("\\$[\\w{]", query->str, 0, 0))
+        g_error("a variable is left in %s", query->str);
     JsonArray *series = query_series(server, query->str);
     if (!series)
         g_error("no data for %s", query->str);
@@ -34,6 +37,19 @@ static void run_queries(const struct server *server, JsonArray *owners, guint fi
     g_assert_cmpuint(json_array_get_length(owners), >, first);
     for (guint i = first; i < json_array_get_length(owners); i++)
         run_query(server, json_array_get_object_element(owners, i));
+}
+
+/* Grafana runs only an annotation's `target`; its early releases read the keys beside it. */
+static void check_annotation(const struct server *server, JsonObject *annotation)
+{
+    JsonObject *target = json_node_get_object(member_at(annotation, ARGS("target")));
+    g_assert_true(json_object_get_boolean_member(target, "fromAnnotations"));
+    g_assert_cmpstr(text_at(target, "query"), ==, text_at(annotation, "query"));
+    JsonObject *series = json_array_get_object_element(run_query(server, target), 0);
+    const char *columns = keep(json_to_string(member_at(series, ARGS("columns")), FALSE));
+    g_assert_cmpstr(columns, ==,
+                    format("[\"time\",\"%s\",\"%s\"]", text_at(target, "textColumn"),
+                           text_at(target, "tagsColumn")));
 }
 
 static JsonArray *targets_of(JsonObject *dashboard, guint panel)
@@ -53,8 +69,11 @@ static JsonObject *check_dashboard(const struct server *server, const char *name
     JsonObject *dashboard = json_node_get_object(parse_json(read_file(path)));
     /* The first variable chooses the data source. */
     run_queries(server, array_at(dashboard, ARGS("templating", "list")), 1);
-    if (json_object_has_member(dashboard, "annotations"))
-        run_queries(server, array_at(dashboard, ARGS("annotations", "list")), 0);
+    if (json_object_has_member(dashboard, "annotations")) {
+        JsonArray *annotations = array_at(dashboard, ARGS("annotations", "list"));
+        for (guint i = 0; i < json_array_get_length(annotations); i++)
+            check_annotation(server, json_array_get_object_element(annotations, i));
+    }
     for (guint i = 0; i < json_array_get_length(array_at(dashboard, ARGS("panels"))); i++)
         run_queries(server, targets_of(dashboard, i), 0);
     return dashboard;

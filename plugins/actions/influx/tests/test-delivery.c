@@ -161,6 +161,51 @@ static void test_bad_request_is_not_retried(void)
     g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 4);
 }
 
+static void test_login_page_is_no_success(void)
+{
+    struct server *mock = start_mock(ARGS("200=\n<!DOCTYPE html><form>Sign in</form>"));
+    const struct outcome *outcome = send_rows(mock->url, 5, "database: db");
+    assert_contains(read_file(saved_path(outcome)), " v=5");
+    assert_contains(outcome->err, "HTTP 200 with a web page");
+    g_assert_cmpint(db_counter(outcome, "written"), ==, 0);
+    g_assert_cmpint(db_counter(outcome, "saved"), ==, 5);
+
+    outcome = send_rows(start_mock(ARGS("200={}"))->url, 5, "database: db");
+    assert_status(outcome, 0);
+    g_assert_cmpint(db_counter(outcome, "written"), ==, 5);
+}
+
+static void test_missing_org(void)
+{
+    struct server *mock = start_mock(
+        ARGS("400={\"code\":\"invalid\",\"message\":\"Please provide either orgID or org\"}"));
+    const struct outcome *outcome = send_rows(mock->url, 5, "bucket: b");
+    assert_contains(read_file(saved_path(outcome)), " v=5");
+    assert_contains(outcome->err, "set `org`");
+    g_assert_cmpint(db_counter(outcome, "saved"), ==, 5);
+}
+
+static void test_every_point_rejected(void)
+{
+    struct server *server = start_influxd("");
+    if (!server)
+        return;
+    server_request(server, "/write?db=db", "--data-binary 'row v=\"text\"'");
+    const struct outcome *outcome = send_rows(server->url, 30, "database: db, batch-size: 7");
+    assert_contains(outcome->err, "rejected every point: HTTP 400");
+    assert_contains(outcome->err, "field type conflict");
+    server_request(server, "/query", "--data-urlencode 'q=CREATE DATABASE other'");
+    server_request(server, "/write?db=other", format("--data-binary '@%s'", saved_path(outcome)));
+    assert_each_once(server, "other..row", 30);
+
+    /* One bad batch among good ones is the fault of its points. */
+    outcome = send_rows(start_mock(ARGS("400", "204"))->url, 30,
+                        "database: db, batch-size: 7, connections: 1");
+    assert_status(outcome, 0);
+    g_assert_cmpint(db_counter(outcome, "bad-points"), ==, 7);
+    g_assert_cmpint(db_counter(outcome, "saved"), ==, 0);
+}
+
 static void test_retry_after(void)
 {
     struct server *mock = start_mock(ARGS("429:1", "503:1", "500", "204"));
@@ -291,6 +336,9 @@ int main(int argc, char **argv)
     add_test("/influx/hung-server-stalls-nothing", test_hung_server_stalls_nothing);
     add_test("/influx/too-large-is-split", test_too_large_is_split);
     add_test("/influx/bad-request-is-not-retried", test_bad_request_is_not_retried);
+    add_test("/influx/login-page-is-no-success", test_login_page_is_no_success);
+    add_test("/influx/missing-org", test_missing_org);
+    add_test("/influx/every-point-rejected", test_every_point_rejected);
     add_test("/influx/retry-after", test_retry_after);
     add_test("/influx/v2-and-v3", test_v2_and_v3);
     add_test("/influx/secrets-stay-secret", test_secrets_stay_secret);

@@ -1,6 +1,7 @@
 /* What the points hold, read back from real databases. */
 #include "../protocol.h"
 #include "../stamps.h"
+#include "actions/stack/framed.h"
 #include "servers.h"
 
 static const struct outcome *send_to(const struct server *server, const char *options,
@@ -237,6 +238,76 @@ static void test_file(void)
         g_str_has_suffix(read_file("out.lp"), "v=0.1,s=\"a\\\"b\" 1709294400000000000\n"));
 }
 
+static void test_keys_and_buckets(void)
+{
+    struct server *server = start_influxd("");
+    if (!server)
+        return;
+    const char *table = table_of("{\"t\": 1, \"comm\": \"a b,c=\\n\", \"value\": 1, \"v\": 5}\n"
+                                 "{\"t\": 2, \"comm\": \"a b,c=\\n\", \"value\": 1, \"v\": 7}\n"
+                                 "{\"t\": 3, \"comm\": \"x\", \"value\": 2, \"v\": 100}\n");
+    send_to(server, "job: keys",
+            format("%srules: [{name: sums, rule: 'sum(row.v, all) by comm, value : db'},"
+                   "{name: spread, rule: 'hist(row.v) by comm : db'}]",
+                   table));
+    g_assert_cmpint(query_int(server, "SELECT value FROM pavcore_finding WHERE detector = 'sums' "
+                                      "AND by_comm =~ /^a b,c=/ AND by_value_ = '1'"),
+                    ==, 12);
+    g_assert_cmpint(query_int(server, "SELECT event_p99 FROM pavcore_finding WHERE by_comm = 'x'"),
+                    ==, 100);
+    g_assert_cmpint(query_int(server, "SELECT sum(count) FROM pavcore_bucket"), ==, 3);
+    g_assert_cmpint(query_int(server, "SELECT count FROM pavcore_bucket WHERE bucket = '8'"), ==,
+                    2);
+    g_assert_cmpint(query_int(server, "SELECT lower FROM pavcore_bucket WHERE by_comm = 'x'"), ==,
+                    64);
+}
+
+static void test_buckets_of_an_event(void)
+{
+    const char *rest =
+        format("%sdetectors: [{plugin: window, name: sizes, event: row.v, function: hist, by: k}]",
+               table_of("{\"t\": 1, \"k\": \"a\", \"v\": 5}\n"));
+    const char *out =
+        run_pavcore("-c", influx_pipeline("path: '-', host: h, events: [sizes]", rest))->out;
+    assert_contains(out, "\npavcore_bucket,bucket=8,by_k=a,detector=sizes,event=sizes,host=h,"
+                         "job=pavcore count=1i,lower=4,upper=8 ");
+    assert_lacks(out, "buckets=");
+}
+
+static void test_series_are_bounded(void)
+{
+    struct server *server = start_influxd("");
+    if (!server)
+        return;
+    const char *table = table_of(run_shell("seq 100 | sed 's/.*/{\"t\": 1, \"v\": &}/'")->out);
+    const struct outcome *outcome =
+        send_to(server, "max-series: 10", format("%srules: ['sum(row.v, all) by v : db']", table));
+    assert_contains(outcome->err, "max-series");
+    g_assert_cmpint(db_counter(outcome, "untagged-findings"), ==, 90);
+    JsonArray *series = query_series(server, "SELECT value FROM pavcore_finding GROUP BY by_v");
+    g_assert_cmpint(json_array_get_length(series), ==, 11);
+    g_assert_cmpint(query_int(server, "SELECT sum(value) FROM pavcore_finding"), ==, 5050);
+    g_assert_cmpint(query_int(server, "SELECT value FROM pavcore_finding WHERE by_value = '77'"),
+                    ==, 77);
+}
+
+static void test_decoded_tags(void)
+{
+    const char *out =
+        run_pavcore(FRAMED, "-r", "count(open, all) by ret, peer : influx(path=-)")->out;
+    assert_contains(out, "pavcore_finding,by_peer=127.0.0.1,by_ret=-ENOENT,detector=rule-1,");
+    assert_contains(out, ",event_ret=-2");
+}
+
+static void test_state_and_annotations(void)
+{
+    const struct outcome *outcome =
+        run_pavcore("--plugin-dir", build_path("tests/e2e"), "-i", write_file("in.csv", "v\n9\n"),
+                    "-r", "row.v > 5 for 0s : annotator, influx(path=-)");
+    assert_contains(outcome->out, "state=\"firing\"");
+    assert_contains(outcome->out, "note_note=\"0 came later\"");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -247,5 +318,10 @@ int main(int argc, char **argv)
     add_test("/influx/any-text", test_any_text);
     add_test("/influx/victoria-metrics", test_victoria_metrics);
     add_test("/influx/file", test_file);
+    add_test("/influx/keys-and-buckets", test_keys_and_buckets);
+    add_test("/influx/buckets-of-an-event", test_buckets_of_an_event);
+    add_test("/influx/series-are-bounded", test_series_are_bounded);
+    add_test("/influx/decoded-tags", test_decoded_tags);
+    add_test("/influx/state-and-annotations", test_state_and_annotations);
     return g_test_run();
 }

@@ -1,6 +1,7 @@
 // Lays out flame graphs, merged or in time order, and draws them with the root at the top.
 import { placeOf } from "pavcore/brush.js";
 import { hideTip, html, percent, showTip, svg } from "pavcore/dom.js";
+import { fitted } from "pavcore/names.js";
 import { OFF_CPU } from "pavcore/recording.js";
 
 /**
@@ -13,10 +14,13 @@ import { OFF_CPU } from "pavcore/recording.js";
  * @property {number} weight
  * @property {number} waiting the part of the weight that was off the CPU
  * @property {import("pavcore/scale.js").Range} [range] when it ran, in time order
+ * @property {boolean} [thin] it stands for matches in frames that are too thin to draw
+ * @property {string} [tone] its colour in a comparison
  */
 
 const COLUMNS = 800; // Nothing narrower than one of these is drawn.
 const LEAST_NAMED = 0.02; // Of the width.
+const LEAST_MARK = 2 / COLUMNS;
 const MOST_NAMED = 800;
 const SHADES = 4;
 const MOSTLY = 0.9;
@@ -25,30 +29,43 @@ const ROW_HEIGHT = 19;
 /**
  * Equal stacks are added up, callees are sorted by name, and `zoom` fills the width.
  * @param {CallTree} tree
- * @param {import("pavcore/recording.js").Sums} sums
+ * @param {{total: Float64Array, waiting?: Float64Array}} sums
  * @param {number} zoom
+ * @param {Float64Array | null} matched as from CallTree.weightsThrough
  * @returns {Box[]}
  */
-export function mergedBoxes(tree, { total, waiting }, zoom) {
+export function mergedBoxes(tree, { total, waiting }, zoom, matched) {
     /** @type {(node: number, depth: number, left: number) => Box} */
     const boxOf = (node, depth, left) => ({
         node, depth, left,
         width: Math.min(1, total[node] / total[zoom]),
         weight: total[node],
-        waiting: waiting[node],
+        waiting: waiting?.[node] ?? 0,
     });
     const boxes = tree.path(zoom).map((node, depth) => boxOf(node, depth, 0));
+    /** @type {Box[]} */
+    const marks = [];
+    /** @param {number} node */
+    const isWide = node => total[node] * COLUMNS >= total[zoom];
     for (let i = boxes.length - 1; i < boxes.length; i++) {
         let { left } = boxes[i];
-        const children = tree.children(boxes[i].node)
-            .filter(child => total[child] * COLUMNS >= total[zoom])
+        const depth = boxes[i].depth + 1;
+        const children = tree.children(boxes[i].node);
+        const wide = children.filter(isWide)
             .sort((a, b) => (tree.code(a).name < tree.code(b).name ? -1 : 1));
-        for (const child of children) {
-            boxes.push(boxOf(child, boxes[i].depth + 1, left));
+        for (const child of wide) {
+            boxes.push(boxOf(child, depth, left));
             left += total[child] / total[zoom];
         }
+        const thin = matched ? children.filter(child => matched[child] > 0 && !isWide(child)) : [];
+        if (!matched || thin.length === 0) continue;
+        const weight = thin.reduce((sum, child) => sum + matched[child], 0);
+        const node = thin.reduce((a, b) => (matched[b] > matched[a] ? b : a));
+        const width = Math.max(weight / total[zoom], LEAST_MARK);
+        left = Math.min(left, 1 - width);
+        marks.push({ node, depth, left, width, weight, waiting: 0, thin: true });
     }
-    return boxes;
+    return boxes.concat(marks);
 }
 
 /**
@@ -125,7 +142,7 @@ export class Flame {
         /** @type {boolean[] | null} */
         this.matches = null;
         this.element = html("div", {
-            id: "flame",
+            class: "flame",
             role: "group",
             "aria-label": "Flame graph: arrows move, and Enter zooms",
             onclick: event => this.#withBox(event, zoom),
@@ -160,10 +177,17 @@ export class Flame {
         hideTip();
     }
 
+    /** For a control that is about to disappear. */
+    focus() {
+        if (this.boxes.length > 0) this.#buttonOf(this.boxes[0]).focus({ preventScroll: true });
+    }
+
     /** @param {Box} box */
-    #classOf({ node, weight, waiting }) {
+    #classOf({ node, weight, waiting, thin, tone }) {
+        if (thin) return "match thin";
         const { name, kind } = this.tree.code(node);
         const found = this.matches && (this.matches[this.tree.codes[node]] ? "match" : "faded");
+        if (tone) return found === "faded" ? `${tone} dim` : tone;
         return [shadeOf(name), kind, waiting > MOSTLY * weight && "waiting", found,
             node === 0 && "root"].filter(Boolean).join(" ");
     }
@@ -186,7 +210,8 @@ export class Flame {
         }
         const viewBox = `0 0 ${COLUMNS} ${rows * ROW_HEIGHT}`;
         const drawing = svg("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });
-        drawing.append(...[...outlines].map(([kind, d]) => svg("path", { class: kind, d })));
+        const paths = [...outlines].map(([kind, d]) => svg("path", { class: kind, d }));
+        drawing.append(...paths.sort((a, b) => +a.matches(".thin") - +b.matches(".thin")));
         return drawing;
     }
 
@@ -197,7 +222,7 @@ export class Flame {
             class: this.#classOf(box),
             style: `left:${percent(left)};width:${percent(width)};top:${depth * ROW_HEIGHT}px`,
             tabindex: depth > 0 ? -1 : 0,
-        }, width >= LEAST_NAMED && this.tree.code(node).name);
+        }, width >= LEAST_NAMED && (box.thin ? "…" : fitted(this.tree.code(node).name)));
         this.buttons.set(button, box);
         return this.element.appendChild(button);
     }

@@ -1,6 +1,6 @@
 // One access: its offset over time, what other accesses did meanwhile, and its pairs.
 import { brush } from "pavcore/brush.js";
-import { html, percent, table } from "pavcore/dom.js";
+import { disable, html, percent, refill, table } from "pavcore/dom.js";
 import { counted, number, quantity } from "pavcore/format.js";
 import { GRID, Plot } from "pavcore/plot.js";
 import { extent } from "pavcore/scale.js";
@@ -9,7 +9,8 @@ import { extent } from "pavcore/scale.js";
 /** @typedef {import("pavcore/plot.js").Series} Series */
 /** @typedef {{call: import("pavcore/io.js").Call, access: Access, y: number | null}} Step */
 
-const CATEGORIES = ["cannot merge", "can merge", "can merge despite other access", "cannot tell"];
+export const CATEGORIES =
+    ["cannot merge", "can merge", "can merge despite other access", "cannot tell"];
 const GREY = 7; // The last colour of the palette is kept for other accesses.
 const MOST_ROWS = 300;
 const DOT = 1 / 250; // Of the plot's width: closer calls cover each other.
@@ -104,8 +105,7 @@ export class AccessPlot {
             marks: this.#marks(times, even, low + height * 1.13),
         });
         this.#zoomOnDrag(plot, xs);
-        this.element.replaceChildren(this.#toolbar(even), this.#legend(), plot.figure(),
-            this.#table());
+        refill(this.element, this.#toolbar(even), this.#legend(), plot.figure(), this.#table());
     }
 
     /** @param {number[]} xs */
@@ -180,30 +180,34 @@ export class AccessPlot {
         };
         /** @type {(text: string, value: boolean) => HTMLElement} */
         const spacing = (text, value) => html("button", {
+            id: value ? "io-even" : "io-time",
             value: value ? "even" : "time",
             "aria-pressed": even === value,
             onclick: redrawing(() => (this.even = value)),
         }, text);
-        const { file, id, calls, total } = this.access;
+        const { file, id, calls, shares } = this.access;
+        const total = shares.reduce((sum, share) => sum + share.calls, 0);
         const count = calls.length < total
             ? `the first ${number(calls.length)} of ${counted(total, "call")}`
             : counted(total, "call");
         return html("div", { class: "toolbar" },
             html("h2", {}, `${file}, access #${id}: ${count}`),
             html("span", { class: "muted" }, "Drag to zoom"),
-            html("button", {
+            disable(html("button", {
                 id: "io-all",
-                disabled: this.shown.length === this.all.length || undefined,
                 onclick: redrawing(() => (this.shown = this.all)),
-            }, "All calls"),
+            }, "All calls"), this.shown.length === this.all.length),
             html("div", { id: "io-spacing", class: "switcher" },
                 spacing("Real time", false), spacing("Evenly spaced", true)));
     }
 
     #legend() {
+        /** @type {(category: number) => number} */
+        const pairs = category =>
+            this.access.shares.reduce((sum, { categories }) => sum + categories[category][0], 0);
         return html("div", { id: "io-categories", class: "legend" }, CATEGORIES.map((text, i) =>
             html("span", { class: `category-${i}` },
-                `${i} ${text}: ${counted(this.access.categories[i], "pair")}`)));
+                `${i} ${text}: ${counted(pairs(i), "pair")}`)));
     }
 
     #table() {

@@ -1,7 +1,7 @@
 // A lane for each metric, with its peaks marked.
 import { html } from "pavcore/dom.js";
-import { moment, quantity } from "pavcore/format.js";
-import { Plot } from "pavcore/plot.js";
+import { digitsFor, moment, quantity } from "pavcore/format.js";
+import { Plot, stepStart } from "pavcore/plot.js";
 import { extent } from "pavcore/scale.js";
 import * as state from "pavcore/state.js";
 import { SHOWN } from "pavcore/timeline.js";
@@ -9,7 +9,8 @@ import { SHOWN } from "pavcore/timeline.js";
 /**
  * @typedef {{name: string, x: number[], y: (number | null)[]}} Line
  * @typedef {{event: string, field: string, unit?: string, continuous: boolean,
- *     series: Line[]}} Metric
+ *     trailing: boolean, series: Line[]}} Metric if trailing, a reading covers the time since the
+ *     one before
  * @typedef {{x: number, y: number, range: import("pavcore/scale.js").Range}} Peak
  */
 
@@ -18,9 +19,11 @@ const MARKED_PEAKS = 3;
 /**
  * Each stretch in which a line stays in the upper half of its range.
  * @param {Line} line
+ * @param {boolean} trailing
  */
-function peaksOf({ x, y }) {
-    const points = y.flatMap((value, i) => (value === null ? [] : [{ x: x[i], y: value }]));
+function peaksOf({ x, y }, trailing) {
+    const points = y.flatMap((value, i) => (value === null ? [] :
+        [{ x: x[i], y: value, since: stepStart(x, i) }]));
     if (points.every(point => point.y === points[0].y)) return [];
     const [low, high] = extent([y]);
     const half = (low + high) / 2;
@@ -35,7 +38,9 @@ function peaksOf({ x, y }) {
         const halfway = i => (top.x + (points[i] ?? top).x) / 2;
         const [from, to] = first < last ?
             [points[first].x, points[last].x] : [halfway(first - 1), halfway(last + 1)];
-        peaks.push({ ...top, range: [from, to] });
+        peaks.push(trailing
+            ? { x: (top.since + top.x) / 2, y: top.y, range: [points[first].since, points[last].x] }
+            : { x: top.x, y: top.y, range: [from, to] });
         first = last;
     }
     return peaks;
@@ -46,25 +51,27 @@ function peaksOf({ x, y }) {
  * @param {Metric} metric
  * @param {number} index
  */
-function addMetric(timeline, { event, field, unit, continuous, series }, index) {
+function addMetric(timeline, { event, field, unit, continuous, trailing, series }, index) {
     const name = field === "value" ? event : `${event}.${field}`;
-    const peaks = series.flatMap(peaksOf).sort((a, b) => b.y - a.y);
+    const peaks = series.flatMap(line => peaksOf(line, trailing)).sort((a, b) => b.y - a.y);
+    const digits = digitsFor(series.flatMap(({ y }) => y));
+    const style = trailing ? "steps" : continuous ? "line" : "dots";
     const plot = new Plot({
         height: 72,
-        x: { unit: "s", range: timeline.shown() },
+        x: { unit: "s", timed: true, range: timeline.shown() },
         y: { unit },
         series: series.map((line, i) => ({
             ...line,
             name: line.name || name,
-            style: continuous ? "line" : "dots",
+            style,
             colour: series.length > 1 ? i : index + 2,
         })),
         marks: peaks.slice(0, MARKED_PEAKS).map(({ x, y, range }, rank) => ({
             x,
             y,
             kind: "peak",
-            label: `Select the peak of ${name}: ${quantity(y, unit)} at ${moment(x)}`,
-            caption: rank === 0 ? quantity(y, unit) : undefined,
+            label: `Select the peak of ${name}: ${quantity(y, unit, digits)} at ${moment(x)}`,
+            caption: rank === 0 ? quantity(y, unit, digits) : undefined,
             onclick: () => timeline.select(range),
         })),
     });

@@ -1,5 +1,7 @@
 // The samples of the profile, unpacked into columns, and sums over any slice of them.
 import { CallTree } from "pavcore/call-tree.js";
+import { hintAtNamesakes } from "pavcore/names.js";
+import { Places } from "pavcore/places.js";
 
 /**
  * @typedef {import("pavcore/scale.js").Range} Range
@@ -12,6 +14,7 @@ import { CallTree } from "pavcore/call-tree.js";
  * @property {number} end
  * @property {number} parent the number of the thread that spawned it, or -1
  * @property {string} [spawn] the stack that did
+ * @property {string} [command]
  */
 /**
  * @typedef {object} ProfileData
@@ -19,7 +22,9 @@ import { CallTree } from "pavcore/call-tree.js";
  * @property {Thread[]} threads
  * @property {import("pavcore/call-tree.js").Code[]} functions
  * @property {Packed} nodes
+ * @property {Packed} places
  * @property {Packed} samples
+ * @property {{file: string, edited: boolean, lines: [number, string][]}[]} [listings]
  */
 /** @typedef {{range: Range, threads: number[], measures: number[]}} Query */
 
@@ -55,18 +60,34 @@ function unpackTree({ nodes, functions }) {
     return new CallTree(parents, codes, functions);
 }
 
+/** @param {Packed} packed */
+function unpackPlaces(packed) {
+    const next = unpacker(packed);
+    const places = new Places(packed.count);
+    for (let place = 0; place < packed.count; place++) {
+        places.callers[place] = place - next();
+        places.nodes[place] = next();
+        places.lines[place] = next();
+    }
+    return places;
+}
+
 export class Recording {
     /** @param {ProfileData} data */
     constructor(data) {
         const { count } = data.samples;
         this.threads = data.threads;
         this.tree = unpackTree(data);
+        hintAtNamesakes(data.functions);
+        this.places = unpackPlaces(data.places);
+        this.listings = data.listings;
         this.measures = data.measures.map(name => ({ name, used: false }));
         // Sorted by thread and then by start. Times are in seconds, and so are their weights.
         this.starts = new Float64Array(count);
         this.ends = new Float64Array(count);
         this.weights = new Float64Array(count);
         this.nodes = new Uint32Array(count);
+        this.samplePlaces = new Uint32Array(count);
         this.kinds = new Uint8Array(count);
         /** Where each thread's samples are. */
         this.parts = data.threads.map(() => ({ first: 0, end: 0 }));
@@ -89,7 +110,10 @@ export class Recording {
             const measure = tag >> FLAG_BITS;
             this.starts[i] = start * MICROSECOND;
             this.ends[i] = (start + length) * MICROSECOND;
-            this.nodes[i] = next();
+            const stack = next();
+            const place = Math.max(stack - this.tree.size, 0);
+            this.samplePlaces[i] = place;
+            this.nodes[i] = place > 0 ? this.places.nodes[place] : stack;
             const weight = tag & HAS_WEIGHT ? next() : length;
             this.weights[i] = measure <= OFF_CPU ? weight * MICROSECOND : weight;
             this.kinds[i] = measure;
@@ -129,33 +153,67 @@ export class Recording {
     }
 
     /**
-     * Adds a thread's samples of one measure to their nodes. This loop is all that a slice costs
-     * for each sample, so it does without a callback.
+     * Adds a thread's samples of one measure to the sums that their keys name. This loop is all
+     * that a slice costs for each sample, so it does without a callback.
      * @param {Float64Array} sums
+     * @param {Uint32Array | Uint8Array} keys
      * @param {{first: number, end: number}} part
      * @param {number} measure
      * @param {Range} range
      */
-    #addUp(sums, { first, end }, measure, [from, to]) {
-        const { starts, kinds, nodes } = this;
+    #addUp(sums, keys, { first, end }, measure, [from, to]) {
+        const { starts, kinds } = this;
         for (let i = first; i < end && starts[i] <= to; i++)
-            if (kinds[i] === measure) sums[nodes[i]] += this.#weightBetween(i, from, to);
+            if (kinds[i] === measure) sums[keys[i]] += this.#weightBetween(i, from, to);
     }
 
     /**
-     * For each node: the weight that ended in it, that passed through it, and how much of the
-     * latter was waiting.
+     * For each node, the weight that ended in it while running, and while waiting.
      * @param {Query} query
      */
-    sum({ range, threads, measures }) {
-        const { tree } = this;
-        const [own, waiting] = [new Float64Array(tree.size), new Float64Array(tree.size)];
+    byNode({ range, threads, measures }) {
+        const [running, waits] = [0, 1].map(() => new Float64Array(this.tree.size));
         for (const measure of measures) {
-            const sums = measure === OFF_CPU ? waiting : own;
-            for (const thread of threads) this.#addUp(sums, this.parts[thread], measure, range);
+            const sums = measure === OFF_CPU ? waits : running;
+            for (const thread of threads)
+                this.#addUp(sums, this.nodes, this.parts[thread], measure, range);
         }
-        for (let node = 0; node < tree.size; node++) own[node] += waiting[node];
-        return { own, total: tree.accumulate(own.slice()), waiting: tree.accumulate(waiting) };
+        return { running, waits };
+    }
+
+    /**
+     * For each place, the weight that ended in it.
+     * @param {Query} query
+     */
+    byPlace({ range, threads, measures }) {
+        const sums = new Float64Array(this.places.lines.length);
+        for (const measure of measures)
+            for (const thread of threads)
+                this.#addUp(sums, this.samplePlaces, this.parts[thread], measure, range);
+        return sums;
+    }
+
+    /**
+     * For each thread, its seconds on a CPU.
+     * @param {Range} range
+     */
+    byThread(range) {
+        const sums = new Float64Array(ON_CPU + 1);
+        return this.parts.map(part => {
+            this.#addUp(sums.fill(0), this.kinds, part, ON_CPU, range);
+            return sums[ON_CPU];
+        });
+    }
+
+    /**
+     * For each node, the variance that sampling gives its weight. Waits are measured, so have none.
+     * @param {Query} query
+     */
+    variances(query) {
+        const squares = new Float64Array(this.tree.size);
+        const measures = query.measures.filter(measure => measure !== OFF_CPU);
+        this.each({ ...query, measures }, (i, weight) => (squares[this.nodes[i]] += weight ** 2));
+        return squares;
     }
 
     /**
@@ -179,5 +237,3 @@ export class Recording {
         return columns;
     }
 }
-
-/** @typedef {ReturnType<Recording["sum"]>} Sums */

@@ -68,10 +68,19 @@ export function getRange(keys, whole) {
 }
 
 /**
+ * The changes that put a range into two keys.
+ * @param {string[]} keys
+ * @param {Range | null} range
+ */
+export function rangeAs(keys, range) {
+    const seconds = range?.map(value => String(Number(value.toFixed(9)))) ?? ["", ""];
+    return { [keys[0]]: seconds[0], [keys[1]]: seconds[1] };
+}
+
+/**
  * @param {string[]} keys
  * @param {Range | null} range
  */
 export function setRange(keys, range) {
-    const seconds = range?.map(value => String(Number(value.toFixed(9)))) ?? ["", ""];
-    set({ [keys[0]]: seconds[0], [keys[1]]: seconds[1] });
+    set(rangeAs(keys, range));
 }

@@ -1,7 +1,10 @@
 // The tables that detectors publish, as tables or as plots.
 import { card, html, table } from "pavcore/dom.js";
-import { counted, quantity } from "pavcore/format.js";
+import { flameDiffOf } from "pavcore/flame-diff.js";
+import { counted, digitsFor, quantity } from "pavcore/format.js";
+import { linkToFile } from "pavcore/io.js";
 import { Plot } from "pavcore/plot.js";
+import { sourceOf } from "pavcore/source.js";
 import { showWaterfall } from "pavcore/waterfall.js";
 
 /**
@@ -16,15 +19,18 @@ import { showWaterfall } from "pavcore/waterfall.js";
 const MOST_ROWS = 2000;
 
 /**
- * The columns are the name of a series, x and y. Bars, and any text, stand on categories.
+ * The columns are the name of a series, x, y and perhaps a name for that x. Bars, names and any
+ * text stand on categories.
  * @param {Table} data
  */
-function plotOf({ view, columns: [, x, y], rows }) {
-    const discrete = view === "bars" || rows.some(row => typeof row[1] !== "number");
-    const categories = [...new Set(rows.map(row => quantity(row[1], x.unit)))];
-    const places = new Map(categories.map((category, i) => [category, i]));
+function plotOf({ view, columns: [, x, y, named], rows }) {
+    const discrete = named || view === "bars" || rows.some(row => typeof row[1] !== "number");
+    const ordered = named ? [...rows].sort((a, b) => a[1] - b[1]) : rows;
+    const labels = new Map(ordered.map(row => [row[1], quantity(row[named ? 3 : 1], x.unit)]));
+    const categories = [...labels.values()];
+    const places = new Map([...labels.keys()].map((value, i) => [value, i]));
     /** @type {(row: any[]) => number} */
-    const place = row => (discrete ? places.get(quantity(row[1], x.unit)) ?? 0 : row[1]);
+    const place = row => (discrete ? places.get(row[1]) ?? 0 : row[1]);
 
     const style = view === "bars" ? "bars" : "line";
     /** @type {Map<string, import("pavcore/plot.js").Series>} */
@@ -48,11 +54,19 @@ function plotOf({ view, columns: [, x, y], rows }) {
 /** @param {Table} data */
 function tableOf({ columns, rows, total }) {
     const shown = rows.slice(0, MOST_ROWS);
-    const heads = columns.map(({ name }, i) =>
-        ({ name, numeric: shown.some(row => typeof row[i] === "number") }));
+    const heads = columns.map(({ name, unit }, i) => {
+        const keys = shown.map(row => row[i]);
+        const numeric = keys.some(key => typeof key === "number");
+        return { name, unit, keys, numeric, digits: digitsFor(keys) };
+    });
+    /** @type {(value: unknown, column: number) => Node | string} */
+    const cell = (value, column) => {
+        const { name, unit, digits } = heads[column];
+        return (name === "file" && linkToFile(String(value))) || quantity(value, unit, digits);
+    };
     const omitted = total - shown.length;
     return html("div", {},
-        table(heads, shown.map(row => row.map((value, i) => quantity(value, columns[i].unit)))),
+        table(heads, shown.map(row => row.map(cell))),
         omitted > 0 && html("p", { class: "muted" }, `And ${counted(omitted, "more row")}.`));
 }
 
@@ -63,7 +77,15 @@ function tableOf({ columns, rows, total }) {
 export function showTables({ timeline, main }, tables) {
     for (const data of tables) {
         if (data.view === "waterfall") {
-            showWaterfall(timeline, data.rows);
+            showWaterfall(timeline, data);
+            continue;
+        }
+        if (data.view === "flame-diff") {
+            main.append(flameDiffOf(data));
+            continue;
+        }
+        if (data.view === "source") {
+            main.append(card(data.title, [], sourceOf(/** @type {any} */ (data.rows))));
             continue;
         }
         const plotted = (data.view === "lines" || data.view === "bars") && data.columns.length >= 3;

@@ -1,5 +1,6 @@
 // The time axis that plots and threads share, and the slice of it that is selected.
 import { brush } from "pavcore/brush.js";
+import { disable } from "pavcore/controls.js";
 import { card, html, percent } from "pavcore/dom.js";
 import { ruler } from "pavcore/plot.js";
 import { Scale } from "pavcore/scale.js";
@@ -13,20 +14,22 @@ export const SLICE = ["from", "to"];
 export const SHOWN = ["left", "right"];
 
 export class Timeline {
-    /** @param {number} duration of the run, in seconds */
-    constructor(duration) {
+    /**
+     * @param {number} start in seconds from that of the run
+     * @param {number} end
+     */
+    constructor(start, end) {
         /** @type {Range} */
-        this.whole = [0, duration || 1];
+        this.whole = [start, end > start ? end : start + 1];
         this.lanes = html("div");
         this.band = html("div", { class: "band" });
         const axis = html("div", {
-            class: "track",
             tabindex: 0,
             role: "group",
             "aria-label": "Time axis: arrows move the slice, and with Shift resize it",
             onkeydown: event => this.#onKey(event),
         });
-        this.#makeSelectable(axis);
+        this.track(axis);
         const overlay = html("div", { class: "overlay" }, this.band);
         const hint = html("span", { class: "muted" }, "Drag to select a slice of time");
         const zoom = html("button", { id: "zoom-time", onclick: () => this.#toggleZoom() });
@@ -41,7 +44,7 @@ export class Timeline {
             axis.replaceChildren(ruler(this.scale().ticks(12)));
             this.#showBand(this.slice());
             zoom.textContent = this.#canZoomIn() || !this.#zoomed() ? "Zoom to slice" : "Zoom out";
-            zoom.disabled = !this.#canZoomIn() && !this.#zoomed();
+            disable(zoom, !this.#canZoomIn() && !this.#zoomed());
         });
     }
 
@@ -50,9 +53,21 @@ export class Timeline {
         return state.getRange(SLICE, this.whole);
     }
 
-    /** @param {Range | null} range */
-    select(range) {
-        state.setRange(SLICE, range && [Math.max(range[0], 0), Math.min(range[1], this.whole[1])]);
+    /**
+     * The axis zooms out if the slice would be out of sight. No finding stays selected.
+     * @param {Range | null} range
+     * @param {Record<string, string>} changes of other keys, to be made in the same step
+     */
+    select(range, changes = {}) {
+        const [start, end] = this.whole;
+        const [left, right] = this.shown();
+        const inSight = range && range[1] > left && range[0] < right;
+        state.set({
+            ...state.rangeAs(SLICE, range && [Math.max(range[0], start), Math.min(range[1], end)]),
+            ...(inSight ? {} : state.rangeAs(SHOWN, null)),
+            finding: "",
+            ...changes,
+        });
     }
 
     /** The seconds that the axis shows. Watch SHOWN for changes. */
@@ -71,9 +86,8 @@ export class Timeline {
      * @param {(time: number) => void} [click]
      */
     lane(label, track, click) {
-        track.classList.add("track");
-        this.#makeSelectable(track, click);
-        return html("div", { class: "lane" }, html("div", { class: "label" }, label), track);
+        return html("div", { class: "lane" }, html("div", { class: "label" }, label),
+            this.track(track, click));
     }
 
     /** @param {HTMLElement} lanes one lane, or an element that holds several */
@@ -90,24 +104,49 @@ export class Timeline {
             step: "any",
             min: 0,
             "aria-label": `Slice ${key}, in seconds`,
-            onchange: event => state.set({ [key]: event.target.value }),
+            onchange: () => this.#takeTyped(inputs),
         }));
-        const reset = html("button", { id: "whole", onclick: () => this.select(null) },
-            "Whole run");
-        state.watch(SLICE, () => {
+        const show = () => {
             const slice = this.slice();
             const decimals = Math.max(3, 2 - Math.floor(Math.log10(slice[1] - slice[0])));
-            inputs.forEach((input, i) => (input.value = slice[i].toFixed(Math.min(decimals, 9))));
-            reset.disabled = slice === this.whole || SLICE.every(key => !state.get(key));
-        });
+            for (const [i, input] of inputs.entries()) {
+                input.defaultValue = slice[i].toFixed(Math.min(decimals, 9));
+                if (input.valueAsNumber !== slice[i]) input.value = input.defaultValue;
+                input.removeAttribute("aria-invalid");
+            }
+            disable(reset, SLICE.every(key => !state.get(key)) && !this.#zoomed());
+        };
+        const onclick = () => {
+            this.select(null);
+            show();
+        };
+        const reset = html("button", { id: "whole", onclick }, "Whole run");
+        state.watch([...SLICE, ...SHOWN], show);
+        inputs.forEach(input => input.addEventListener("input", () => disable(reset, false)));
         return html("div", { class: "slice" }, "Slice", inputs[0], "to", inputs[1], "s", reset);
     }
 
     /**
+     * Halfway through typing a later slice, its start is after its end. It then stays as typed.
+     * @param {HTMLInputElement[]} inputs
+     */
+    #takeTyped(inputs) {
+        const [from, to] = inputs.map((input, i) => {
+            if (input.value === "") return this.whole[i];
+            return input.value === input.defaultValue ? this.slice()[i] : input.valueAsNumber;
+        });
+        const isSlice = Math.max(from, this.whole[0]) < Math.min(to, this.whole[1]);
+        for (const input of inputs) input.setAttribute("aria-invalid", String(!isSlice));
+        if (isSlice) this.select([from, to]);
+    }
+
+    /**
+     * Lets the reader drag across an element that lies on the time axis.
      * @param {HTMLElement} track
      * @param {(time: number) => void} [click]
      */
-    #makeSelectable(track, click) {
+    track(track, click) {
+        track.classList.add("track");
         /** @type {(from: number, to: number) => Range} */
         const seconds = (from, to) => [this.scale().value(from), this.scale().value(to)];
         brush(track, {
@@ -115,6 +154,7 @@ export class Timeline {
             drop: (from, to) => this.select(seconds(from, to)),
             click: place => click?.(this.scale().value(place)),
         });
+        return track;
     }
 
     /** @param {Range} range */

@@ -1,24 +1,48 @@
-// Nested spans of time, as lanes of the timeline. Each selects its slice.
-import { html, percent } from "pavcore/dom.js";
+// Nested spans of time, as lanes of the timeline. Each selects its slice and its processes.
+import { html, pageData, percent } from "pavcore/dom.js";
 import { quantity } from "pavcore/format.js";
 import * as state from "pavcore/state.js";
 import { SHOWN } from "pavcore/timeline.js";
 
 /**
- * @param {import("pavcore/timeline.js").Timeline} timeline
- * @param {any[]} row the name, the depth, and the start and duration in nanoseconds
+ * The tids of a process and of its descendants, as the state's `threads` holds them. Empty, which
+ * stands for all, if the profile lacks it.
+ * @param {number | undefined} pid
  */
-function laneOf(timeline, [name, depth, start, duration]) {
+function threadsUnder(pid) {
+    /** @type {{pid: number, tid: number, parent: number}[]} */
+    const threads = pageData().views.profile?.threads ?? [];
+    /** @param {number} index */
+    const descends = index => {
+        for (let hops = 0; threads[index] && hops < threads.length; hops++) {
+            if (threads[index].pid === pid) return true;
+            index = threads[index].parent;
+        }
+        return false;
+    };
+    return threads.filter((_, index) => descends(index)).map(({ tid }) => tid).join(",");
+}
+
+/**
+ * @param {import("pavcore/timeline.js").Timeline} timeline
+ * @param {any[]} row the name, depth, start and duration in nanoseconds, pid and exit status
+ * @param {number | undefined} pid its own, or else that of the nearest step around it
+ */
+function laneOf(timeline, [name, depth, start, duration, , status], pid) {
     /** @type {import("pavcore/scale.js").Range} */
     const range = [start / 1e9, (start + duration) / 1e9];
     const length = quantity(duration, "ns");
-    const title = `${name}: ${length}`;
+    const failed = status ? "failed" : "";
+    const title = `${name}: ${length}${failed && `, failed with status ${status}`}`;
     const bar = html("button", {
-        class: "span",
+        class: `span ${failed}`,
         style: `--colour:var(--series-${depth % 8})`,
         title,
         "aria-label": title,
-        onclick: () => timeline.select(range),
+        onclick: () => {
+            timeline.select(range);
+            state.set({ threads: threadsUnder(pid) }, false);
+        },
     });
     state.watch(SHOWN, () => {
         const scale = timeline.scale();
@@ -27,15 +51,24 @@ function laneOf(timeline, [name, depth, start, duration]) {
         bar.style.left = percent(from);
         bar.style.width = percent(to - from);
     });
-    const label = html("span", { class: "step", style: `--depth:${depth}`, title },
+    const label = html("span", { class: `step ${failed}`, style: `--depth:${depth}`, title },
+        failed && html("b", {}, "✗"),
         html("span", { class: "name" }, String(name)), html("span", { class: "muted" }, length));
     return timeline.lane([label], html("div", { class: "spans" }, bar));
 }
 
 /**
  * @param {import("pavcore/timeline.js").Timeline} timeline
- * @param {any[][]} rows
+ * @param {import("pavcore/tables.js").Table} table
  */
-export function showWaterfall(timeline, rows) {
-    timeline.add(html("div", { class: "waterfall" }, rows.map(row => laneOf(timeline, row))));
+export function showWaterfall(timeline, { title, rows }) {
+    /** @type {(number | undefined)[]} for each depth */
+    const pids = [];
+    const lanes = rows.map(row => {
+        const [, depth, , , pid] = row;
+        pids[depth] = pid ?? pids[depth - 1];
+        return laneOf(timeline, row, pids[depth]);
+    });
+    timeline.add(html("div", { class: "steps" },
+        html("b", {}, title), html("div", { class: "waterfall" }, lanes)));
 }

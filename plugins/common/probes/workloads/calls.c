@@ -34,6 +34,17 @@ KEEP static struct large crowded(struct pair pair, long b, long c, long d, long 
     return (struct large){{pair.first + (long)pair.second, b + c, d + e, stacked}};
 }
 
+struct point {
+    float x, y, z;
+};
+
+/* On aarch64, `point` takes no integer register, and `late` leaves one that `last` may not have. */
+KEEP static void spilled(struct point point, long a, long b, long c, long d, long e, long f, long g,
+                         struct pair late, long last)
+{
+    sink += (long)point.z + a + b + c + d + e + f + g + late.first + last;
+}
+
 /* The compiler makes a copy of this for the one `fixed` that it is given. */
 __attribute__((noinline)) static void specialised(int fixed, long varying)
 {
@@ -128,6 +139,7 @@ int main(int argc, char **argv)
     typed(-7, 4096, 0.5, "/etc/secret", -2);
     typed(3, 10, 0.5, "other", 1);
     crowded((struct pair){1, 2.0}, 20, 30, 40, 50, 60);
+    spilled((struct point){1, 2, 3}, 1, 2, 3, 4, 5, 6, 7, (struct pair){8, 9.0}, 10);
     specialised(42, argc + 2);
     specialised(42, argc + 3);
     step_shared(1);

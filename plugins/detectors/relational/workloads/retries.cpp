@@ -9,7 +9,8 @@
 
 namespace client
 {
-std::atomic<unsigned> sum;
+// If it were shared, connect would be slower whenever both threads had a CPU.
+static thread_local std::atomic<unsigned> sum;
 int failures;
 
 SEPARATE void descend(int depth, bool fails)

@@ -4,6 +4,7 @@
  *   eager    it flushes every second record
  *   slow     each flush takes ten times as long
  *   bare     a flush takes no time, which leaves only the calls
+ *   waiting  it sleeps for a moment first
  *   audited  in the second build, each record is also audited
  * The second build (SECOND_BUILD) inlines parse, and no longer inlines scramble. */
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static int audited;
 static INLINED void work(int rounds)
 {
     for (int i = 0; i < rounds; i++)
-        sum = sum * 31 + 1;
+        sum = sum * 31 + 1; /* WORK */
 }
 
 static IN_SECOND_BUILD void scramble(void)
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
     effort *= strcmp(argv[1], "slow") == 0 ? 10 : 1;
     effort *= strcmp(argv[1], "bare") != 0;
     audited = strcmp(argv[1], "audited") == 0;
+    if (strcmp(argv[1], "waiting") == 0)
+        usleep(300000);
     long records = argc > 2 ? strtol(argv[2], NULL, 10) : 1000;
     for (int i = 0; i < records; i++)
         handle(i);

@@ -1,7 +1,7 @@
 /* .nettrace files, against the results of an independent decoder. */
 #include "fixtures.h"
 
-#include "../nettrace.h"
+#include "common/dotnet/eventpipe/nettrace.h"
 
 #include "common/dotnet/process.h"
 
@@ -269,7 +269,7 @@ static void test_names(void)
 {
     const struct outcome *outcome = run_pavcore("-i", MIXED, "-r", "GC/AllocTick.Address > 1");
     assert_status(outcome, 2);
-    assert_contains(outcome->err, "has no GC/AllocTick");
+    assert_contains(outcome->err, "knows no .NET event GC/AllocTick");
     outcome = run_pavcore("-i", MIXED, "-r", "Exceptions/Start");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "did you mean Exception/Start?");
@@ -298,6 +298,35 @@ static void test_truncated(void)
     g_assert_cmpuint(count_findings(outcome), ==, 26);
 }
 
+/* The file was written from the format's specification. It has two processes with a method each at
+ * one address, every new type of field, both kinds of header, and two gaps. */
+static void test_version_6(void)
+{
+    const char *path = source_path("tests/fuzz/corpus/nettrace/version-6.nettrace");
+    const struct outcome *outcome =
+        run_pavcore("-i", path, "-r", "GC/Start : stack", "-r", "Shop/Order");
+    assert_status(outcome, 0);
+    g_assert_cmpstr(all_at(outcome, "fields", "pid"), ==, "100 200 100");
+    g_assert_cmpstr(all_at(outcome, "fields", "tid"), ==, "101 202 101");
+    g_assert_cmpstr(stack_of(finding_at(outcome, 0)), ==, "App.First");
+    g_assert_cmpstr(stack_of(finding_at(outcome, 1)), ==, "App.Second");
+    assert_contains(outcome->out,
+                    "Delta=-3  Id=300  Paid=true  Name=Größe  Pair=[-1,2]  Box.Width=9  "
+                    "Box.Label=x  Near=[7,8]  Far=far");
+    assert_contains(outcome->err, " 3 lost");
+    g_assert_cmpstr(
+        all_at(run_pavcore("-i", path, "-p", "200", "-r", "GC/Start"), "fields", "Count"), ==, "2");
+}
+
+/* That was once the only name of some. */
+static void test_numbered_names(void)
+{
+    const char *numbered = "Microsoft-Windows-DotNETRuntime/Event154";
+    guint count = count_findings(run_pavcore("-i", MIXED, "-r", "Loader/AssemblyLoad"));
+    g_assert_cmpuint(count, >, 0);
+    g_assert_cmpuint(count_findings(run_pavcore("-i", MIXED, "-r", numbered)), ==, count);
+}
+
 static void test_unknown_versions(void)
 {
     enum { AT_SERIALIZER = 8, AT_OLDEST_READER = 39 };
@@ -305,9 +334,9 @@ static void test_unknown_versions(void)
     bytes->data[AT_OLDEST_READER] = 5;
     assert_contains(run_pavcore("-i", write_bytes("five", bytes, bytes->len))->err,
                     "five: nettrace format version 5 is not supported");
-    memcpy(bytes->data + AT_SERIALIZER, (uint8_t[]){0, 0, 0, 0, 6, 0, 0, 0}, 8);
-    assert_contains(run_pavcore("-i", write_bytes("six", bytes, bytes->len))->err,
-                    "six: nettrace format version 6 is not supported");
+    memcpy(bytes->data + AT_SERIALIZER, (uint8_t[]){0, 0, 0, 0, 7, 0, 0, 0}, 8);
+    assert_contains(run_pavcore("-i", write_bytes("seven", bytes, bytes->len))->err,
+                    "seven: nettrace format version 7 is not supported");
 }
 
 static void test_damage(void)
@@ -342,6 +371,8 @@ int main(int argc, char **argv)
     add_test("/eventpipe/pipe", test_pipe);
     add_test("/eventpipe/names", test_names);
     add_test("/eventpipe/truncated", test_truncated);
+    add_test("/eventpipe/version-6", test_version_6);
+    add_test("/eventpipe/numbered-names", test_numbered_names);
     add_test("/eventpipe/unknown-versions", test_unknown_versions);
     add_test("/eventpipe/damage", test_damage);
     return g_test_run();

@@ -2,7 +2,7 @@
  * where its runtime would. */
 #include "fixtures.h"
 
-#include "../procfs.h"
+#include "common/dotnet/eventpipe/procfs.h"
 
 #include "common/parse/cursor.h"
 

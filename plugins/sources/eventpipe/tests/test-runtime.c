@@ -1,4 +1,4 @@
-/* Against a real .NET runtime. scripts/install-dotnet provides one. */
+/* Against a real .NET runtime. scripts/install-runtimes provides one. */
 #include "fixtures.h"
 
 #include <signal.h>

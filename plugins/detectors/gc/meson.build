@@ -1,0 +1,1 @@
+plugins += {'name': 'gc', 'sources': files('collectors.c', 'gc.c'), 'dependencies': [common_probes, libdw]}
