@@ -1,5 +1,6 @@
 /* Probes while their files are overwritten or replaced, and while pavcore is stopped or killed.
  * Each test runs with the perf source and with tracefs. */
+#include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <signal.h>
@@ -269,11 +270,15 @@ static void test_replaced_while_read(void)
 {
     copy("release-1", "app");
     copy("release-2", "staged");
+    int gate = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK, O_RDONLY);
+    if (gate < 0 || fanotify_mark(gate, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD, "app") < 0) {
+        g_test_skip(format("needs fanotify's permission events: %s", g_strerror(errno)));
+        close(gate);
+        return;
+    }
     struct process *pavcore = start_pavcore("-c", pipeline(""), "--stats", "stats.json", "-r",
                                             "func:handle", "--", workload("release-2"));
     wait_for_text(pavcore->out_path, "ready");
-    int gate = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK, O_RDONLY);
-    g_assert_no_errno(fanotify_mark(gate, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD, "app"));
     send_line(pavcore, "exec ./app");
     hold_open_of(gate, pavcore->pid);
     g_assert_no_errno(g_rename("staged", "app"));
