@@ -63,9 +63,8 @@ static struct process *watch_shell(const char *source)
 
 static void wait_for_findings(const struct process *pavcore, unsigned count)
 {
-    shell(
-        format("for i in $(seq 6000); do [ $(wc -l <'%s') -ge %u ] && exit; sleep .01; done; false",
-               pavcore->audit_path, count));
+    WAIT_WHILE (run_shell(format("[ $(wc -l <'%s') -ge %u ]", pavcore->audit_path, count))->status)
+        continue;
 }
 
 static const struct outcome *finish(struct process *pavcore, guint n_findings)
@@ -158,12 +157,20 @@ static void test_truncated_debug_files(void)
 
 enum { DEPLOYS = 100, MOST_OPEN = 64 };
 
+/* One file may have several descriptors and mappings, so this counts paths. */
+static gint64 count_deleted_but_open(const struct process *pavcore, const char *name)
+{
+    const struct outcome *counted =
+        run_shell(format("{ ls -l /proc/%d/fd; cat /proc/%d/maps; } | "
+                         "grep -o '/.*/%s (deleted)' | sort -u | wc -l",
+                         pavcore->pid, pavcore->pid, name));
+    return g_ascii_strtoll(counted->out, NULL, 10);
+}
+
 static void wait_until_closed(const struct process *pavcore, const char *name)
 {
-    shell(format("for i in $(seq 600); do "
-                 "[ $({ ls -l /proc/%d/fd; cat /proc/%d/maps; } | grep -c '%s (deleted)') -le %d ] "
-                 "&& exit; sleep .01; done; false",
-                 pavcore->pid, pavcore->pid, name, MOST_OPEN));
+    WAIT_WHILE (count_deleted_but_open(pavcore, name) > MOST_OPEN)
+        continue;
 }
 
 static void test_deleted_binaries_are_closed(void)
