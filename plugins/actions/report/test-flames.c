@@ -141,7 +141,7 @@ static void test_keyboard(void)
 static void test_thin_frames(void)
 {
     struct browser *browser =
-        PROFILE("--set", "perf.profile-frequency=4999", "--", workload("tangle"), "100000");
+        PROFILE("--set", "perf.profile-frequency=4999", "--", workload("tangle"), "1000ms");
     if (!browser)
         return;
     browser_load(browser, PAGE "#weight=on-cpu");

@@ -110,12 +110,12 @@ static void test_narrow_frames(void)
 {
     const char *page = PAGE "#weight=on-cpu";
     assert_status(run_pavcore("-c", "profile", "--set", "perf.profile-frequency=1999", "--",
-                              workload("tangle"), "100000"),
+                              workload("tangle"), "500ms"),
                   0);
     struct browser *browser = browser_open(page);
     if (!browser)
         return;
-    g_assert_cmpstr(browser_text(browser, "h1"), ==, "tangle 100000");
+    g_assert_cmpstr(browser_text(browser, "h1"), ==, "tangle 500ms");
     browser_eval(browser, "[...document.querySelectorAll('#flame button')].at(-1).focus()");
     const char *on_narrow = "(e => !e.textContent && e.offsetWidth > 2)(document.activeElement)";
     for (int step = 0; !g_str_equal(browser_eval(browser, on_narrow), "true"); step++) {

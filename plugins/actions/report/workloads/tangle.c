@@ -1,5 +1,8 @@
-/* tangle ROUNDS: a fixed amount of work in tens of thousands of distinct stacks. */
+/* tangle ROUNDS, or tangle 500ms: works in tens of thousands of distinct stacks. An amount of CPU
+ * time gives as many samples on a fast machine as on a slow one. */
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 static volatile unsigned long sink;
 static void descend(unsigned long route, int depth);
@@ -25,9 +28,22 @@ static void descend(unsigned long route, int depth)
         stages[route % 4](route / 4, depth - 1);
 }
 
+static void run(long rounds)
+{
+    for (; rounds > 0; rounds--)
+        descend((unsigned long)random(), 8);
+}
+
 int main(int argc, char **argv)
 {
-    for (long round = argc > 1 ? strtol(argv[1], NULL, 10) : 0; round > 0; round--)
-        descend((unsigned long)random(), 8);
+    if (argc != 2)
+        return 2;
+    char *unit;
+    long amount = strtol(argv[1], &unit, 10);
+    if (strcmp(unit, "ms") != 0)
+        run(amount);
+    else
+        while (clock() < amount * (CLOCKS_PER_SEC / 1000))
+            run(1000);
     return 0;
 }
