@@ -160,10 +160,9 @@ enum { DEPLOYS = 100, MOST_OPEN = 64 };
 /* One file may have several descriptors and mappings, so this counts paths. */
 static gint64 count_deleted_but_open(const struct process *pavcore, const char *name)
 {
-    const struct outcome *counted =
-        run_shell(format("{ ls -l /proc/%d/fd; cat /proc/%d/maps; } | "
-                         "grep -o '/.*/%s (deleted)' | sort -u | wc -l",
-                         pavcore->pid, pavcore->pid, name));
+    const struct outcome *counted = run_shell(format("{ ls -l /proc/%d/fd; cat /proc/%d/maps; } | "
+                                                     "grep -o '/.*/%s (deleted)' | sort -u | wc -l",
+                                                     pavcore->pid, pavcore->pid, name));
     return g_ascii_strtoll(counted->out, NULL, 10);
 }
 
