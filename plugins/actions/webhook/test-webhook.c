@@ -53,11 +53,12 @@ static void test_json(void)
 static void test_batches_keep_their_order(void)
 {
     const struct outcome *outcome =
-        post(start_mock(ARGS("413", "200")), rows(3000), "row.v > 0", ", buffer-size=200KiB");
+        post(start_mock(ARGS("200<20000")), rows(3000), "row.v > 0", ", buffer-size=200KiB");
     assert_status(outcome, 0);
     g_assert_cmpint(counter(outcome, "sent"), ==, 3000);
-    assert_shell("cat $(ls -v request-* | tail -n +2) | jq -se '[.[].findings[].value] == "
-                 "[range(1; 3001)]'");
+    assert_shell("find request-* -size +19999c | grep . && "
+                 "cat $(find request-* -size -20000c | sort -V) | "
+                 "jq -se '[.[].findings[].value] == [range(1; 3001)]'");
     outcome = post(start_mock(ARGS("200")), rows(3000), "row.v > 0", "");
     g_assert_cmpint(counter(outcome, "requests"), <, 10);
 }

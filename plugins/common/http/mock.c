@@ -3,9 +3,10 @@
  *     http-mock [ANSWER...]
  *
  * It prints its port, and gives each request the next ANSWER, repeating the last: `STATUS`,
- * `STATUS:RETRY-AFTER`, `STATUS=BODY` or `hang`. Each request becomes a line of standard output,
- * and its body a file request-N. With no ANSWER it is a sink that takes everything and keeps
- * nothing. It ends with its standard input. */
+ * `STATUS:RETRY-AFTER`, `STATUS=BODY`, `hang`, or `STATUS<BYTES`, which refuses a body of that size
+ * or more with 413. Each request becomes a line of standard output, and its body a file request-N.
+ * With no ANSWER it is a sink that takes everything and keeps nothing. It ends with its standard
+ * input. */
 #include <arpa/inet.h>
 #include <microhttpd.h>
 #include <stdatomic.h>
@@ -90,9 +91,13 @@ static enum MHD_Result serve(void *unused, struct MHD_Connection *connection, co
     }
     const char *answer = "204";
     if (request->body) {
+        long length = ftell(request->body);
         fclose(request->body);
         log_request(connection, url, request->number);
         answer = answers[request->number < n_answers ? request->number : n_answers - 1];
+        const char *limit = answer + strspn(answer, "0123456789");
+        if (*limit == '<' && length >= strtol(limit + 1, NULL, 10))
+            answer = "413";
     }
     free(request);
     return respond(connection, answer);
