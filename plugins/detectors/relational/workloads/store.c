@@ -32,9 +32,12 @@ static INLINED void work(int rounds)
         sum = sum * 31 + 1; /* WORK */
 }
 
+/* Records differ in size. A loop with a steady beat could keep step with the CPU samples. */
 static IN_SECOND_BUILD void scramble(void)
 {
-    work(effort);
+    static unsigned state;
+    state = state * 1664525 + 1013904223;
+    work(effort / 128 * (int)(state >> 24));
 }
 
 static SEPARATE void flush(void)
