@@ -114,8 +114,11 @@ static void find_slower(struct diagnosis *diagnosis)
                  (bad[i].calls + bad[i].calls_made) / (good[i].calls + good[i].calls_made));
         double expected = (good[i].samples + 1) * growth;
         double surplus = bad[i].samples - expected;
+        /* The good run may have few samples by chance, so their variance is judged by both runs. */
+        double variance =
+            fmax(bad[i].samples + expected * growth, growth * (bad[i].samples + good[i].samples));
         if (surplus > greatest && bad[i].samples >= MIN_SLOWDOWN * expected &&
-            surplus >= MIN_Z * sqrt(bad[i].samples + expected * growth)) {
+            surplus >= MIN_Z * sqrt(variance)) {
             greatest = surplus;
             struct slowdown *slower = &diagnosis->slower;
             *slower = (struct slowdown){i, .work = surplus};
@@ -124,6 +127,23 @@ static void find_slower(struct diagnosis *diagnosis)
             slower->factor = slower->samples[BAD] / slower->samples[GOOD];
         }
     }
+}
+
+/* Of `caller` and the hidden routines whose time counts as its own, the one with most of it. */
+static uint32_t find_busiest(const struct question *question, uint32_t caller, const bool *hidden)
+{
+    const struct tree *tree = &question->runs[BAD]->tree;
+    g_autofree uint64_t *samples = g_new0(uint64_t, routines_count(question->routines));
+    uint32_t busiest = caller;
+    for (uint32_t i = 1; i < tree_size(tree); i++) {
+        const struct context *context = tree_at(tree, i);
+        if (visible_caller(tree, i, hidden) != caller)
+            continue;
+        samples[context->routine] += context->samples;
+        if (samples[context->routine] > samples[busiest])
+            busiest = context->routine;
+    }
+    return busiest;
 }
 
 /* Functions that are new in this build are seen only if `suspect` calls them. */
@@ -144,6 +164,7 @@ static struct diagnosis *examine(const struct question *question, uint32_t suspe
         weigh_callers(costs, question, hidden);
     rank_causes(diagnosis, costs);
     find_slower(diagnosis);
+    diagnosis->slower.busiest = find_busiest(question, diagnosis->slower.routine, hidden);
     return diagnosis;
 }
 

@@ -11,6 +11,7 @@ enum verdict { VERDICT_UNCHANGED, VERDICT_ROOT_CAUSE, VERDICT_MORE_INPUT, VERDIC
 /* A routine whose calls take much longer than they did. */
 struct slowdown {
     uint32_t routine; /* Or ROUTINE_NONE. */
+    uint32_t busiest; /* It, or a callee that is compared as part of it and has more samples. */
     double factor;
     double samples[N_RUNS]; /* For each call. */
     double work;            /* The samples that no count explains. */

@@ -157,7 +157,7 @@ static void put_hotspot(struct finding_builder *builder, const struct study *stu
 static void report_slowdown(const struct study *study, const struct slowdown *slower)
 {
     const char *name = study_name(study, slower->routine);
-    struct hotspot spot = hotspots_find(study->hotspots, slower->routine, study->program->path);
+    struct hotspot spot = hotspots_find(study->hotspots, slower->busiest, study->program->path);
     double microseconds = (double)study->census.sample_period / PAV_MICROSECOND;
 
     struct finding_builder builder = builder_start_cause(study->self, study->now, slower->rank);

@@ -195,6 +195,44 @@ static void test_loss(void)
     }
 }
 
+/* Every lookup loads, and all of the samples are in that. */
+static struct simulation *sample_loads(int requests, uint64_t samples)
+{
+    struct simulation *run = serve(1, requests, 1, 0);
+    for (uint32_t i = 0; i < tree_size(&run->census.tree); i++) {
+        struct context *context = tree_at(&run->census.tree, i);
+        context->samples = context->routine == LOAD ? samples : 0;
+    }
+    return run;
+}
+
+/* The bad run makes five times the calls. */
+static struct slowdown slowdown_from(uint64_t good_samples, uint64_t bad_samples, bool probed_load)
+{
+    g_autoptr(Simulation) good = sample_loads(100, good_samples);
+    g_autoptr(Simulation) bad = sample_loads(500, bad_samples);
+    struct routines routines;
+    name_routines(&routines);
+    routines_at(&routines, LOAD)->probed[GOOD] = probed_load;
+    g_autoptr(Diagnosis) diagnosis =
+        diagnose(&(struct question){{&good->census, &bad->census}, &routines, ROUTINE_NONE});
+    routines_clear(&routines);
+    return diagnosis->slower;
+}
+
+static void test_few_samples(void)
+{
+    g_assert_cmpuint(slowdown_from(6, 117, true).routine, ==, ROUTINE_NONE);
+    g_assert_cmpuint(slowdown_from(60, 1170, true).routine, ==, LOAD);
+}
+
+static void test_time_in_hidden_callee(void)
+{
+    struct slowdown slower = slowdown_from(60, 1170, false);
+    g_assert_cmpuint(slower.routine, ==, LOOKUP);
+    g_assert_cmpuint(slower.busiest, ==, LOAD);
+}
+
 /* Each request queues jobs, and a worker runs each at once, so all of them have one address. */
 static struct simulation *hand_over(int jobs)
 {
@@ -286,6 +324,8 @@ int main(int argc, char **argv)
     add_test("/relational/analysis/recursion", test_recursion);
     add_test("/relational/analysis/verdicts", test_verdicts);
     add_test("/relational/analysis/loss", test_loss);
+    add_test("/relational/analysis/few-samples", test_few_samples);
+    add_test("/relational/analysis/time-in-hidden-callee", test_time_in_hidden_callee);
     add_test("/relational/analysis/reused-addresses", test_reused_addresses);
     add_test("/relational/analysis/baseline", test_baseline);
     return g_test_run();
