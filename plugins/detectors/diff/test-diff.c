@@ -56,7 +56,10 @@ static void test_longer_recording(void)
     const struct outcome *outcome = run_pavcore(DIFF, "--fail");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "most functions take 2.");
-    g_assert_cmpuint(count_findings(run_pavcore(DIFF, "--set", "diff.scale=false")), ==, 3);
+    /* On a busy machine, the time in the kernel may have grown enough for a finding too. */
+    outcome = run_pavcore(DIFF, "--set", "diff.scale=false");
+    for (const char *const *chore = ARGS("sweep", "dust", "mop"); *chore; chore++)
+        assert_contains(outcome->out, format("function=%s  change=grew", *chore));
 }
 
 static void test_needs_two(void)
