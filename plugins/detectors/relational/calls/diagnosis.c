@@ -164,7 +164,8 @@ static struct diagnosis *examine(const struct question *question, uint32_t suspe
         weigh_callers(costs, question, hidden);
     rank_causes(diagnosis, costs);
     find_slower(diagnosis);
-    diagnosis->slower.busiest = find_busiest(question, diagnosis->slower.routine, hidden);
+    if (diagnosis->slower.routine != ROUTINE_NONE)
+        diagnosis->slower.busiest = find_busiest(question, diagnosis->slower.routine, hidden);
     return diagnosis;
 }
 
