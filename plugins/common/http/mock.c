@@ -56,14 +56,16 @@ static void log_request(struct MHD_Connection *connection, const char *url, int 
 }
 
 /* An error echoes the credentials, as a careless proxy might. */
-static enum MHD_Result respond(struct MHD_Connection *connection, const char *answer)
+static enum MHD_Result respond(struct MHD_Connection *connection, const char *answer, long length)
 {
     while (strcmp(answer, "hang") == 0)
         pause();
-    int status = atoi(answer);
+    char *rest;
+    int status = (int)strtol(answer, &rest, 10);
+    if (*rest == '<' && length >= strtol(rest + 1, NULL, 10))
+        status = MHD_HTTP_CONTENT_TOO_LARGE;
     const char *echo = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     echo = echo && status >= MHD_HTTP_BAD_REQUEST ? echo : "";
-    const char *rest = answer + strspn(answer, "0123456789");
     echo = *rest == '=' ? rest + 1 : echo;
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(echo), (void *)echo, MHD_RESPMEM_MUST_COPY);
@@ -90,17 +92,15 @@ static enum MHD_Result serve(void *unused, struct MHD_Connection *connection, co
         return MHD_YES;
     }
     const char *answer = "204";
+    long length = 0;
     if (request->body) {
-        long length = ftell(request->body);
+        length = ftell(request->body);
         fclose(request->body);
         log_request(connection, url, request->number);
         answer = answers[request->number < n_answers ? request->number : n_answers - 1];
-        const char *limit = answer + strspn(answer, "0123456789");
-        if (*limit == '<' && length >= strtol(limit + 1, NULL, 10))
-            answer = "413";
     }
     free(request);
-    return respond(connection, answer);
+    return respond(connection, answer, length);
 }
 
 int main(int argc, char **argv)
