@@ -3,21 +3,21 @@
 #define DIFF "-c", "diff", "-i", "before", "-i", "after"
 
 /* Each side is a build of its own name. */
-static bool record(const char *before, const char *after)
+static bool record(const char *event, const char *before, const char *after)
 {
     if (!need_root() || !need_program("perf"))
         return false;
     const char *const sides[][2] = {{"before", before}, {"after", after}};
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++)
-        assert_shell(format(
-            "cp %s %s-build && perf record -q -N -e cpu-clock -F 2000 -g -o %s ./%s-build %s 0",
-            workload("chores"), sides[i][0], sides[i][0], sides[i][0], sides[i][1]));
+        assert_shell(
+            format("cp %s %s-build && perf record -q -N -e %s -F 2000 -g -o %s ./%s-build %s 0",
+                   workload("chores"), sides[i][0], event, sides[i][0], sides[i][0], sides[i][1]));
     return true;
 }
 
 static void test_grew_and_shrank(void)
 {
-    if (!record("100 150 150", "350 150 40"))
+    if (!record("cpu-clock", "100 150 150", "350 150 40"))
         return;
     const struct outcome *outcome = run_pavcore(DIFF, "--fail");
     assert_status(outcome, 3);
@@ -36,7 +36,7 @@ static void test_grew_and_shrank(void)
 
 static void test_thinly_spread_work(void)
 {
-    if (!record("60 60 60", "60 60 60 0 150"))
+    if (!record("cpu-clock", "60 60 60", "60 60 60 0 150"))
         return;
     const struct outcome *outcome = run_pavcore(DIFF, "--set", "diff.scale=false");
     g_assert_cmpstr(text_at(finding_at(outcome, 0), "details", "function"), ==, "run_errands");
@@ -45,26 +45,27 @@ static void test_thinly_spread_work(void)
 
 static void test_same_work(void)
 {
-    if (record("100 100 100", "100 100 100"))
+    if (record("cpu-clock", "100 100 100", "100 100 100"))
         assert_status(run_pavcore(DIFF, "--fail"), 0);
 }
 
 static void test_longer_recording(void)
 {
-    if (!record("80 80 80", "200 200 200"))
+    /* Without the kernel, whose time may grow enough for a finding on a busy machine. */
+    if (!record("cpu-clock:u", "80 80 80", "200 200 200"))
         return;
     const struct outcome *outcome = run_pavcore(DIFF, "--fail");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "most functions take 2.");
-    /* On a busy machine, the time in the kernel may have grown enough for a finding too. */
     outcome = run_pavcore(DIFF, "--set", "diff.scale=false");
+    g_assert_cmpuint(count_findings(outcome), ==, 3);
     for (const char *const *chore = ARGS("sweep", "dust", "mop"); *chore; chore++)
         assert_contains(outcome->out, format("function=%s  change=grew", *chore));
 }
 
 static void test_needs_two(void)
 {
-    if (!record("1 1 1", "1 1 1"))
+    if (!record("cpu-clock", "1 1 1", "1 1 1"))
         return;
     const struct outcome *outcome = run_pavcore("-c", "diff", "-i", "before");
     assert_status(outcome, 2);
